@@ -8,10 +8,10 @@ ARG VERSION=dev
 RUN --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/ ./cmd/lota-operator
 
-# OpenTofu, not Terraform: its licence (MPL-2.0) lets it be shipped. Keep the version as in hack/tools.sh.
-FROM ghcr.io/opentofu/opentofu:1.11.5-minimal AS tofu
+# OpenTofu, not Terraform: its licence (MPL-2.0) lets it be shipped. Before 1.12 it keeps no resource identities.
+FROM ghcr.io/opentofu/opentofu:1.12.6-minimal AS tofu
 
-FROM gcr.io/distroless/static-debian12:nonroot
+FROM gcr.io/distroless/static-debian13:nonroot
 LABEL org.opencontainers.image.title="lota-operator" \
       org.opencontainers.image.description="Includes OpenTofu, under MPL-2.0; its source is at https://github.com/opentofu/opentofu"
 COPY --from=tofu /usr/local/bin/tofu /usr/local/bin/

@@ -3,6 +3,7 @@ package controllers
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -59,4 +60,11 @@ func (op *operator) announceProblem(ctx context.Context, about subject, old []me
 		eventType = corev1.EventTypeNormal
 	}
 	op.announce(ctx, about, eventType, p.Reason, message)
+}
+
+// announceWarnings announces, in one Event, the provider's warnings that the old status lacks.
+func (op *operator) announceWarnings(ctx context.Context, about subject, old, warnings []string) {
+	if news := slices.DeleteFunc(slices.Clone(warnings), func(warning string) bool { return slices.Contains(old, warning) }); len(news) > 0 {
+		op.announce(ctx, about, corev1.EventTypeWarning, v1alpha1.EventProviderWarning, strings.Join(news, "; "))
+	}
 }

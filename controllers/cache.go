@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
@@ -73,6 +74,18 @@ func (op *operator) crdsOf(ctx context.Context, group string) ([]apiextensionsv1
 func (op *operator) cachedProvider(ctx context.Context, key object.Key) (*v1alpha1.LotaProvider, error) {
 	p := &v1alpha1.LotaProvider{}
 	if err := op.cached.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: key.Name}, p, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return p, nil
+}
+
+// liveProvider returns a LotaProvider from the API server, or nil.
+func (op *operator) liveProvider(ctx context.Context, key object.Key) (*v1alpha1.LotaProvider, error) {
+	if len(content.IsPathSegmentName(key.Namespace))+len(content.IsPathSegmentName(key.Name)) > 0 || key.Namespace == "" || key.Name == "" {
+		return nil, nil // spec.provider is free text, and the client refuses to ask for such a name
+	}
+	p := &v1alpha1.LotaProvider{}
+	if err := op.live.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: key.Name}, p); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return p, nil

@@ -15,7 +15,7 @@ import (
 	"github.com/lota-operator/lota/internal/state"
 )
 
-// defaultConcurrency is lower where each operation is a CLI and a provider of its own.
+// defaultConcurrency is lower where each operation runs a CLI.
 var defaultConcurrency = map[v1alpha1.Engine]int{v1alpha1.EngineWorkspace: 8, v1alpha1.EngineDirect: 16}
 
 // served is a LotaProvider as its objects use it. It is immutable.
@@ -30,6 +30,13 @@ type served struct {
 	trouble string
 }
 
+// retire frees the process of settings that are no longer served. On a large provider, that holds hundreds of MiB.
+func (s *served) retire() {
+	if s != nil && s.access != nil {
+		s.engine.Retire(s.access.Provider)
+	}
+}
+
 // access is a provider with one set of settings.
 type access struct {
 	*runner.Provider
@@ -37,11 +44,21 @@ type access struct {
 	whereabouts document.Value
 	// kept and proven say what the state namespace has been told of these settings.
 	kept, proven atomic.Bool
+	// validated are the provider's warnings about these settings, and configured those that it has given since it used them.
+	validated  runner.Diagnostics
+	configured atomic.Pointer[runner.Diagnostics]
 }
 
 func newAccess(p *v1alpha1.LotaProvider, pkg *install.Package, settings inputs.Settings) (*access, error) {
+	process, err := inputs.Process(p.Spec.Process)
+	if err != nil {
+		return nil, err
+	}
 	config, err := settings.Config(pkg.Settings)
-	provider := &runner.Provider{Package: pkg, Settings: config, Env: settings.Env, AllowedPaths: p.Spec.AllowedPaths}
+	provider := &runner.Provider{
+		Name: providerLabel(object.ProviderKey(p.Namespace, p.Name)), Package: pkg, Process: process,
+		Settings: config, Env: settings.Env, Secrets: settings.Secrets, AllowedPaths: p.Spec.AllowedPaths,
+	}
 	return &access{Provider: provider, settings: settings, whereabouts: settings.Whereabouts(pkg.Settings)}, err
 }
 
@@ -88,6 +105,9 @@ func (c *catalog) put(key object.Key, p *served) {
 	old := c.providers[key]
 	c.providers[key] = p
 	c.mu.Unlock()
+	if old != nil && old.access != p.access {
+		old.retire()
+	}
 	if old == nil || old.UID != p.UID || old.Generation != p.Generation || old.access != p.access || old.trouble != p.trouble {
 		c.watches.Notify(key, false)
 	}
@@ -96,6 +116,7 @@ func (c *catalog) put(key object.Key, p *served) {
 func (c *catalog) remove(key object.Key) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.providers[key].retire()
 	delete(c.providers, key)
 	delete(c.reason, key)
 }

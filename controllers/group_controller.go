@@ -32,7 +32,6 @@ func (r *groupReconciler) reconcile(ctx context.Context, group string) (reconcil
 	// Roles come first, since a watch needs them. Without them it may still be allowed.
 	rolesErr := r.syncRoles(ctx, group, crds)
 	again, watchErr := r.kinds.Sync(ctx, group, crds)
-	r.watches.Notify(groupSource(group), true)
 	if again > 0 {
 		r.queues.groups.AddAfter(group, again)
 	}

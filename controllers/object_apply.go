@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -42,18 +41,20 @@ func (r *objectRun) apply(ctx context.Context, plan *runner.Plan) error {
 
 	working, cancel := r.withDeadline(r.life.working)
 	defer cancel()
+	applied := r.heard.duringApply()
 	result, applyErr := plan.Apply(working)
+	applied()
 
-	r.takeResult(working, plan, result, applyErr)
+	r.takeResult(working, plan, result)
 	if err := r.commit(ctx); err != nil {
 		return err
 	}
 	if applyErr != nil {
 		p := failure(working, v1alpha1.ReasonApplyFailed, words[plan.Action].doing, applyErr)
-		if plan.Action == runner.Create && result == nil && strings.Contains(strings.ToLower(p.Cause), "already exists") {
+		if plan.Action == runner.Create && result.Outcome == runner.Refused && strings.Contains(strings.ToLower(p.Cause), "already exists") {
 			p.Or("to adopt what exists: " + r.patchCommand("importID", `"THE-ID"`))
 		}
-		if plan.Action == runner.Replace && result == nil {
+		if plan.Action == runner.Replace && result.Destroyed {
 			p.Cause = "The old resource is destroyed. " + p.Cause
 		}
 		r.memo.failedApply = r.redactor.Message(p.Cause)
@@ -91,8 +92,8 @@ func (r *objectRun) reread(ctx context.Context, live bool) (*object.Object, *v1a
 		return o, p, errors.Join(objectErr, providerErr)
 	}
 	o, objectErr := r.kind.Live(ctx, r.key)
-	p := &v1alpha1.LotaProvider{}
-	return o, p, errors.Join(objectErr, r.live.Get(ctx, client.ObjectKeyFromObject(r.provider), p))
+	p, providerErr := r.liveProvider(ctx, r.object.Provider())
+	return o, p, errors.Join(objectErr, providerErr)
 }
 
 // recordIntent stores what must be known if we die in the apply: that a create
@@ -127,25 +128,22 @@ func (r *objectRun) recordIntent(ctx context.Context, plan *runner.Plan) error {
 }
 
 // takeResult puts the outcome of an apply into the record.
-func (r *objectRun) takeResult(ctx context.Context, plan *runner.Plan, result *tfstate.Instance, applyErr error) {
-	madeSomething := result != nil && result.ID() != plan.Refreshed.ID() || result != nil && plan.Refreshed == nil
-	if !errors.Is(applyErr, runner.ErrOutcomeUnknown) || madeSomething {
+func (r *objectRun) takeResult(ctx context.Context, plan *runner.Plan, result runner.Result) {
+	instance, done := result.State, result.Outcome == runner.Done
+	if result.Outcome != runner.Unknown || result.Created {
 		r.record.Intent = nil
 	}
-	switch {
-	case applyErr != nil && plan.Action == runner.Update:
-		result = r.undoRename(ctx, plan, r.undoArguments(plan, result))
-	case applyErr != nil && plan.Action == runner.Create && result != nil:
-		result = result.WithTaint(true)
+	if !done && plan.Action == runner.Update {
+		instance = r.undoRename(ctx, plan, r.undoArguments(plan, instance))
 	}
-	if plan.Action == runner.Replace && (applyErr == nil || madeSomething) {
+	if result.Destroyed {
 		r.record.ImportClaim = ""
 	}
-	r.setState(result)
-	if applyErr == nil || result == nil {
+	r.setState(instance)
+	if done || instance == nil {
 		r.record.Adopted, r.record.Unconfirmed = false, false
 	}
-	if applyErr == nil && result != nil {
+	if done && instance != nil {
 		r.setMatched()
 	}
 }

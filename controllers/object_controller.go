@@ -49,6 +49,7 @@ type objectRun struct {
 	edited bool
 	// notes are remarks on the inputs, for the Ready condition.
 	notes []string
+	heard heard
 	// done lists what was changed, for Events; again, if set, is the wait before the next pass.
 	done  []string
 	again time.Duration

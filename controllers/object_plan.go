@@ -18,14 +18,26 @@ import (
 const timeoutMargin = time.Minute
 
 func (r *objectRun) request(goal runner.Goal) runner.Request {
-	request := runner.Request{Provider: r.access.Provider, Resource: r.resource, Goal: goal, State: r.record.State}
+	r.heard.asked = true
+	request := runner.Request{
+		Provider: r.access.Provider, Resource: r.resource, Goal: goal, State: r.record.State,
+		Warnings: &r.heard.pending, Secrets: &r.redactor,
+	}
 	if r.inputs != nil {
-		request.Config = r.inputs.Config
+		request.Config, request.Routine = r.inputs.Config, r.isRoutine(goal)
 		for _, location := range r.inputs.IgnoreChanges {
 			request.IgnoreChanges = append(request.IgnoreChanges, location.Wire)
 		}
 	}
 	return request
+}
+
+// isRoutine reports whether nothing has changed on LOTA's side since the resource was last found as it should be.
+func (r *objectRun) isRoutine(goal runner.Goal) bool {
+	if r.record.State == nil || r.record.Version != r.access.Package.Version.String() {
+		return false
+	}
+	return goal == runner.Refresh || goal == runner.Converge && r.record.Applied == r.argumentsDigest()
 }
 
 // withDeadline bounds one operation, never below what the resource's own timeouts allow.

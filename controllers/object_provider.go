@@ -13,29 +13,45 @@ import (
 	"github.com/lota-operator/lota/internal/crdgen"
 	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/kinds"
 	"github.com/lota-operator/lota/internal/problem"
 )
 
+// findProvider returns nil only if this operator serves the object's LotaProvider, or if that does not exist.
+// Whatever else it returns must not reach the object, which may be another shard's.
 func (r *objectRun) findProvider(ctx context.Context) error {
 	key := r.object.Provider()
 	r.policy = r.object.Policy(v1alpha1.Policy{})
 	r.watch.Watch(key)
-	current, err := r.cachedProvider(ctx, key)
-	if current == nil {
-		return err
-	}
+	current, _ := r.cachedProvider(ctx, key) // a cache that fails knows of none
 	loaded := r.catalog.get(key)
 	switch {
+	case current == nil:
 	case !r.inShard(current):
 		return errNotNow
 	case loaded != nil && loaded.UID == current.UID && loaded.Generation >= current.Generation:
 		r.provider, r.policy = loaded, r.object.Policy(loaded.Spec.Defaults)
 		return nil
-	case r.object.Ready().Reason == "" && current.Status.ServedBy == r.leaseName() && !meta.IsStatusConditionTrue(current.Status.Conditions, v1alpha1.ConditionReady):
+	case !r.awaitsInstallation(current):
+		return errNotNow
+	}
+	// The cache may lag behind a LotaProvider that another shard has just been given.
+	live, err := r.liveProvider(ctx, key)
+	switch {
+	case err != nil:
+		return kinds.ErrStale
+	case live == nil:
+		return nil
+	case r.inShard(live) && r.awaitsInstallation(live):
 		return r.providerNotReady("is being installed")
 	default:
 		return errNotNow
 	}
+}
+
+// awaitsInstallation reports whether the object has no status, while this operator is still installing its provider.
+func (r *objectRun) awaitsInstallation(p *v1alpha1.LotaProvider) bool {
+	return r.object.Ready().Reason == "" && p.Status.ServedBy == r.leaseName() && !meta.IsStatusConditionTrue(p.Status.Conditions, v1alpha1.ConditionReady)
 }
 
 func (r *objectRun) providerNotReady(format string, args ...any) *problem.Problem {

@@ -52,7 +52,8 @@ func (r *objectRun) report(stopping context.Context, outcome error) reconcile.Re
 		message = status.Message(p, &r.redactor)
 		next.Conditions, next.Plan = status.NotReady(next.Conditions, r.object.Generation, p, message), p.Plan
 	}
-	old := r.object.Status.Conditions
+	next.Warnings = r.warnings()
+	old := r.object.Status
 	if err := r.writeStatus(ctx, next); err != nil {
 		if !errors.Is(err, kinds.ErrStale) {
 			log.FromContext(ctx).Info("Writing a status failed, and is retried", "object", r.key.String(), "error", r.redactor.Message(err.Error()))
@@ -60,8 +61,9 @@ func (r *objectRun) report(stopping context.Context, outcome error) reconcile.Re
 		return r.retry()
 	}
 	if p != nil {
-		r.announceProblem(ctx, subject{r.key, r.object.UID}, old, p, message)
+		r.announceProblem(ctx, subject{r.key, r.object.UID}, old.Conditions, p, message)
 	}
+	r.announceWarnings(ctx, subject{r.key, r.object.UID}, old.Warnings, next.Warnings)
 	if p != nil && (p.Kind() == problem.Transient || r.record == nil && r.again > 0) {
 		return r.retry()
 	}
@@ -111,7 +113,7 @@ func (r *objectRun) writeStatus(ctx context.Context, next v1alpha1.ObjectStatus)
 	if status.Same(r.object.Status, next) {
 		return nil
 	}
-	version, err := r.kind.SetStatus(ctx, r.object, next)
+	version, err := r.kind.SetStatus(ctx, r.object, next, r.provider == nil)
 	if err == nil {
 		r.object.Status, r.memo.written = next, version
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -45,15 +46,15 @@ type providerRun struct {
 }
 
 func (r *providerReconciler) reconcile(ctx context.Context, key object.Key) (reconcile.Result, error) {
-	p := &v1alpha1.LotaProvider{}
-	switch err := r.live.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: key.Name}, p); {
-	case apierrors.IsNotFound(err):
+	p, err := r.liveProvider(ctx, key)
+	switch {
+	case err != nil:
+		return reconcile.Result{}, err
+	case p == nil:
 		r.catalog.remove(key)
 		r.metrics.Forget(providerLabel(key))
 		r.forget(key)
 		return reconcile.Result{}, nil
-	case err != nil:
-		return reconcile.Result{}, err
 	case !r.life.leading():
 		return reconcile.Result{RequeueAfter: time.Second}, nil
 	}
@@ -76,6 +77,9 @@ func (r *providerReconciler) reconcile(ctx context.Context, key object.Key) (rec
 func (r *providerRun) serve(ctx context.Context) error {
 	if r.provider.DeletionTimestamp != nil {
 		return r.finalize(ctx)
+	}
+	if r.status.ObservedGeneration != r.provider.Generation {
+		r.status.Warnings = nil // they were about other settings
 	}
 	if err := r.setFinalizer(ctx, controllerutil.AddFinalizer); err != nil {
 		return err
@@ -103,6 +107,7 @@ func (r *providerRun) offer(ctx context.Context) (*install.Package, error) {
 	if err != nil {
 		s.trouble = asProblem(err, v1alpha1.ReasonInstallFailed).Reason
 	}
+	r.status.Warnings = r.warnings(s.access)
 	if ctx.Err() == nil {
 		r.catalog.put(r.key, s)
 	}
@@ -116,8 +121,8 @@ func (r *providerRun) install(ctx context.Context) (*install.Package, error) {
 		return nil, problem.Invalid("spec.%v", err)
 	}
 	r.status.Source = source.String()
-	if cli, err := r.Installer.CLI(ctx); err == nil && source.Host == "" {
-		r.status.Source = cli.Registry + "/" + source.String()
+	if located, err := r.Installer.Locate(ctx, source, version); err == nil {
+		source, r.status.Source = located, located.String()
 	}
 	if r.provider.Status.ObservedGeneration != r.provider.Generation {
 		defer afterDelay(progressDelay, func() {
@@ -141,7 +146,8 @@ func (r *providerRun) configure(ctx context.Context, pkg *install.Package, engin
 	}
 	old := r.catalog.get(r.key)
 	if old != nil && old.access != nil && old.UID == r.provider.UID && old.pkg == pkg &&
-		reflect.DeepEqual(old.access.settings, settings) && reflect.DeepEqual(old.Spec.AllowedPaths, r.provider.Spec.AllowedPaths) {
+		reflect.DeepEqual(old.access.settings, settings) && reflect.DeepEqual(old.Spec.AllowedPaths, r.provider.Spec.AllowedPaths) &&
+		reflect.DeepEqual(old.Spec.Process, r.provider.Spec.Process) {
 		return old.access, nil
 	}
 	a, err := newAccess(r.provider, pkg, settings)
@@ -150,7 +156,13 @@ func (r *providerRun) configure(ctx context.Context, pkg *install.Package, engin
 	}
 	ctx, cancel := context.WithTimeout(ctx, max(r.OperationTimeout, time.Minute))
 	defer cancel()
-	err = engine.Validate(ctx, a.Provider)
+	op, key := r.operator, r.key
+	a.Configured = func(warnings runner.Diagnostics) {
+		if known := a.configured.Swap(&warnings); known == nil || !slices.Equal(*known, warnings) {
+			op.wake(key, false)
+		}
+	}
+	a.validated, err = engine.Validate(ctx, a.Provider)
 	if _, refused := errors.AsType[runner.Diagnostics](err); refused {
 		return nil, problem.Invalid("spec.schema: %v", err)
 	}

@@ -27,7 +27,7 @@ func (r *providerRun) report(ctx context.Context, outcome error) error {
 		return outcome
 	}
 	about, memo := subject{r.key, r.provider.UID}, r.memos.of(r.key)
-	old, generation := r.provider.Status.Conditions, r.provider.Generation
+	old, oldWarnings, generation := r.provider.Status.Conditions, r.provider.Status.Warnings, r.provider.Generation
 	r.status.ObservedGeneration, r.status.LastHandledReconcile = generation, r.provider.Annotations[v1alpha1.AnnotationReconcile]
 
 	p := asProblem(outcome, v1alpha1.ReasonInstallFailed)
@@ -55,7 +55,20 @@ func (r *providerRun) report(ctx context.Context, outcome error) error {
 	} else if !meta.IsStatusConditionTrue(old, v1alpha1.ConditionReady) {
 		r.announce(ctx, about, corev1.EventTypeNormal, v1alpha1.ReasonReady, message)
 	}
+	r.announceWarnings(ctx, about, oldWarnings, r.status.Warnings)
 	return nil
+}
+
+// warnings returns status.warnings. Some come only when an object first needs the
+// provider, so until then the old ones stay: a restart must change no status.
+func (r *providerRun) warnings(a *access) []string {
+	if a == nil {
+		return nil
+	}
+	if configured := a.configured.Load(); configured != nil {
+		return status.Warnings(*configured, &r.redactor)
+	}
+	return status.Bounded(r.status.Warnings, status.Warnings(a.validated, &r.redactor))
 }
 
 // writeStatus is a compare-and-swap, which is what makes status.servedBy a lock.

@@ -67,6 +67,7 @@ func (op *operator) addControllers(ctx context.Context, mgr manager.Manager) err
 	providers := &providerReconciler{operator: op}
 	return errors.Join(
 		addIndexes(ctx, mgr.GetFieldIndexer()),
+		mgr.Add(manager.RunnableFunc(op.pruneCache)),
 		addController(mgr, "group", groupWorkers, op.queues.groups, groups.reconcile, map[client.Object]changeHandler{
 			&apiextensionsv1.CustomResourceDefinition{}: op.crdChanged,
 		}),
@@ -92,7 +93,9 @@ func groupSource(group string) object.Key { return object.Key{Kind: "group", Nam
 func tagSource(tag string) object.Key     { return object.Key{Kind: "tag", Name: tag} }
 
 func (op *operator) crdChanged(_ context.Context, before, after client.Object) {
-	op.queues.groups.Add(latest(before, after).(*apiextensionsv1.CustomResourceDefinition).Spec.Group)
+	group := latest(before, after).(*apiextensionsv1.CustomResourceDefinition).Spec.Group
+	op.queues.groups.Add(group)
+	op.watches.Notify(groupSource(group), true)
 }
 
 func (op *operator) providerChanged(_ context.Context, before, after client.Object) {

@@ -3,6 +3,7 @@
 #
 #   hack/tools.sh run     what the demo needs
 #   hack/tools.sh test    what the tests need on top of that
+#   hack/tools.sh aws     an emulator of AWS
 #   hack/tools.sh lint    the linters
 #
 # They come from conda-forge when micromamba, mamba or conda is on PATH, and
@@ -10,9 +11,9 @@
 set -euo pipefail
 
 KUBERNETES=1.34.3 TERRAFORM=1.15.5 OPENTOFU=1.11.5 POSTGRESQL=18
-HELM=4.2.0 KUSTOMIZE=5.8.1 COMPOSE=5.5.1 GOLANGCI_LINT=2.12.2 SHELLCHECK=0.11.0
+HELM=4.2.0 KUSTOMIZE=5.8.1 COMPOSE=5.5.1 GOLANGCI_LINT=2.12.2 SHELLCHECK=0.11.0 MOTO=5.1.22
 RUN_PROVIDERS=(postgresql=1.26.0 random=3.9.0 tls=4.3.0 local=2.9.0 null=3.3.0 time=0.14.0 kubernetes=3.1.0)
-# An old random to upgrade from, and three large providers whose schemas alone are read.
+# An old random to upgrade from, and three large providers. Of google and azurerm, only the schemas are read.
 TEST_PROVIDERS=(random=3.1.0 aws=6.46.0 google=7.33.0 azurerm=4.74.0)
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -100,6 +101,17 @@ set_test() {
   providers test-providers "${TEST_PROVIDERS[@]}"
 }
 
+set_aws() {
+  if [[ -n $conda ]]; then
+    conda_env aws moto=$MOTO flask flask-cors
+    link "$tools/conda/aws/bin" moto_server
+  else
+    python3 -m venv --clear "$tools/download/moto"
+    "$tools/download/moto/bin/pip" install --quiet "moto[server]==$MOTO"
+    link "$tools/download/moto/bin" moto_server
+  fi
+}
+
 set_lint() {
   if [[ -n $conda ]]; then
     conda_env lint golangci-lint=$GOLANGCI_LINT shellcheck=$SHELLCHECK
@@ -119,8 +131,9 @@ for set; do
   case $set in
   run) set_run ;;
   test) set_test ;;
+  aws) set_aws ;;
   lint) set_lint ;;
-  *) echo "usage: $0 run|test|lint..." >&2 && exit 2 ;;
+  *) echo "usage: $0 run|test|aws|lint..." >&2 && exit 2 ;;
   esac
   echo "$pins" >"$tools/$set.done"
 done

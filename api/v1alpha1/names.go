@@ -50,6 +50,9 @@ const (
 	ConditionStalled     = "Stalled"
 )
 
+// EventProviderWarning is the reason of the Event that tells of a new entry in status.warnings.
+const EventProviderWarning = "ProviderWarning"
+
 // Reasons of the Ready condition.
 const (
 	ReasonReady                = "Ready"

@@ -152,6 +152,9 @@ type ObjectStatus struct {
 	// The plan that waits, or the drift that was observed.
 	// +optional
 	Plan *Plan `json:"plan,omitempty"`
+	// What the provider warns of, less everything secret.
+	// +optional
+	Warnings []string `json:"warnings,omitempty"`
 	// The Secret, in the operator's namespace, that holds the state.
 	// +optional
 	StateSecret string `json:"stateSecret,omitempty"`

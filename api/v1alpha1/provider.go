@@ -73,6 +73,9 @@ type LotaProviderSpec struct {
 	// How the provider is driven. Default: the operator's --default-engine.
 	// +optional
 	Engine Engine `json:"engine,omitempty"`
+	// How the provider's process is run.
+	// +optional
+	Process Process `json:"process,omitzero"`
 	// The most operations at once, across all its kinds. Default: 8 on Workspace, 16 on Direct.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=128
@@ -135,6 +138,9 @@ type LotaProviderStatus struct {
 	// The first kinds that could not be installed.
 	// +optional
 	FailedKinds []FailedKind `json:"failedKinds,omitempty"`
+	// What the provider warns of in its settings, less everything secret.
+	// +optional
+	Warnings []string `json:"warnings,omitempty"`
 	// The Lease of the shard that serves this provider.
 	// +optional
 	ServedBy string `json:"servedBy,omitempty"`

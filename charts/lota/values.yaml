@@ -51,11 +51,14 @@ env: []
 extraVolumes: []
 extraVolumeMounts: []
 
+# These fit one aws LotaProvider: two of its processes while one replaces the other, and two
+# versions on disk during an upgrade. Small providers need a tenth of this.
 # No memory limit: a kill during a create leaves its outcome unknown, and needs a person.
 resources:
   requests:
     cpu: 100m
-    memory: 256Mi
+    memory: 2Gi
+    ephemeral-storage: 4Gi
 nodeSelector:
   kubernetes.io/os: linux
 tolerations: []

@@ -19,6 +19,7 @@ import (
 	"github.com/lota-operator/lota/internal/launch"
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/runner/direct"
+	"github.com/lota-operator/lota/internal/runner/pool"
 	"github.com/lota-operator/lota/internal/runner/workspace"
 )
 
@@ -66,12 +67,12 @@ func run() error {
 	}
 	defer scratch.Remove()
 
-	warm := direct.New(direct.Options{Dir: scratch.Dir, Sandbox: options.Sandbox})
-	defer warm.Close()
-	options.Processes = warm.Processes
+	providers := pool.New(pool.Options{Dir: scratch.Dir, Sandbox: options.Sandbox, Log: logger})
+	defer providers.Close()
+	options.Processes = providers.Processes
 	options.Engines = map[v1alpha1.Engine]runner.Engine{
-		v1alpha1.EngineWorkspace: workspace.New(workspace.Options{Dir: scratch.Dir, Sandbox: options.Sandbox}),
-		v1alpha1.EngineDirect:    warm,
+		v1alpha1.EngineWorkspace: workspace.New(workspace.Options{Pool: providers, Dir: scratch.Dir, Sandbox: options.Sandbox}),
+		v1alpha1.EngineDirect:    direct.New(providers),
 	}
 	logger.Info("Starting", "version", version, "stateNamespace", options.StateNamespace, "shard", options.Shard, "sandbox", options.Sandbox)
 	return controllers.Run(signals.SetupSignalHandler(), config, options)

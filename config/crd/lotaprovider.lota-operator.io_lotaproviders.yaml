@@ -210,6 +210,25 @@ spec:
                   rule: self == oldSelf
                 - message: lotaprovider is the API group of LotaProvider itself
                   rule: self != 'lotaprovider'
+              process:
+                description: How the provider's process is run.
+                properties:
+                  logLevel:
+                    description: 'How much of the provider''s own log goes to the
+                      operator''s: off, error, warn, info, debug or trace. Default:
+                      off.'
+                    x-kubernetes-preserve-unknown-fields: true
+                  maxAge:
+                    description: |-
+                      The age from which a process takes no more calls, such as 5m. Keep it below the
+                      life of any credential that the provider makes when it starts. Default: 10m.
+                    pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,4}$
+                    type: string
+                  shared:
+                    description: 'Whether operations share one warm process. With
+                      false, each starts its own. Default: true.'
+                    type: boolean
+                type: object
               resources:
                 description: 'The resources that get a kind. Default: all.'
                 properties:
@@ -415,6 +434,12 @@ spec:
               source:
                 description: The full registry address.
                 type: string
+              warnings:
+                description: What the provider warns of in its settings, less everything
+                  secret.
+                items:
+                  type: string
+                type: array
             type: object
         required:
         - spec

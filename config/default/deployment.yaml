@@ -59,7 +59,8 @@ spec:
           resources:
             requests:
               cpu: 100m
-              memory: 256Mi
+              ephemeral-storage: 4Gi
+              memory: 2Gi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -31,6 +31,8 @@ type CLI struct {
 	Path string
 	// Registry is the host of providers whose source names none.
 	Registry string
+	// KeepsIdentities is false for either CLI before 1.12, which drops them from a state.
+	KeepsIdentities bool
 }
 
 // CLI returns the CLI, finding or downloading it on first use.
@@ -84,6 +86,8 @@ func (i *Installer) downloadTerraform(ctx context.Context, dir string) error {
 	return err
 }
 
+var beforeIdentities = regexp.MustCompile(`(OpenTofu|Terraform) v1\.([0-9]|1[01])\.`)
+
 // identify runs a CLI. Only its plain-text answer says which of the two it is.
 func (i *Installer) identify(ctx context.Context, path string) (CLI, error) {
 	path, err := filepath.Abs(path)
@@ -98,10 +102,11 @@ func (i *Installer) identify(ctx context.Context, path string) (CLI, error) {
 	if err != nil {
 		return CLI{}, fmt.Errorf("running %s version: %w: %s", path, err, bytes.TrimSpace(banner))
 	}
+	cli := CLI{Path: path, Registry: terraformRegistry, KeepsIdentities: !beforeIdentities.Match(banner)}
 	if bytes.Contains(banner, []byte("OpenTofu")) {
-		return CLI{Path: path, Registry: openTofuRegistry}, nil
+		cli.Registry = openTofuRegistry
 	}
-	return CLI{Path: path, Registry: terraformRegistry}, nil
+	return cli, nil
 }
 
 // Supervised points tf, which NewTerraform made, at the child that spec describes.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/go-version"
@@ -39,6 +40,12 @@ type Options struct {
 	ReleasesURL, ReleasesKey string
 }
 
+// The folders of the cache.
+const (
+	packagesDir = "providers"
+	stagingDir  = "staging"
+)
+
 // ErrNotAllowed is wrapped by the error for a source outside Options.Allowed.
 var ErrNotAllowed = errors.New("the operator's --allowed-providers does not list it")
 
@@ -51,6 +58,8 @@ type Installer struct {
 
 	mu    sync.Mutex
 	slots map[string]*slot
+	// used holds the versions that have been asked for, by the identity of their source.
+	used map[string][]*version.Version
 }
 
 // New prepares the cache.
@@ -67,8 +76,17 @@ func New(options Options) (*Installer, error) {
 			return nil, fmt.Errorf("--allowed-providers: %q: %w", glob, err)
 		}
 	}
-	i := &Installer{options: options, slots: map[string]*slot{}}
+	i := &Installer{options: options, slots: map[string]*slot{}, used: map[string][]*version.Version{}}
 	return i, os.MkdirAll(options.DataDir, 0o700)
+}
+
+// Locate returns the source with the host that it is installed from.
+func (i *Installer) Locate(ctx context.Context, source Source, v *version.Version) (Source, error) {
+	cli, err := i.CLI(ctx)
+	if err == nil && source.Host == "" {
+		source.Host = i.hostFor(ctx, cli, source, v)
+	}
+	return source, err
 }
 
 // Provider returns a provider, installing it unless the cache holds a sound copy.
@@ -77,13 +95,13 @@ func (i *Installer) Provider(ctx context.Context, source Source, v *version.Vers
 	if err != nil {
 		return nil, err
 	}
-	if source.Host == "" {
-		source.Host = cli.Registry
+	if source, err = i.Locate(ctx, source, v); err != nil {
+		return nil, err
 	}
 	if !i.allows(source) {
 		return nil, fmt.Errorf("provider %s: %w", source, ErrNotAllowed)
 	}
-	dir := filepath.Join(i.options.DataDir, "providers", source.String(), v.String())
+	dir := i.dirOf(source, v)
 	// Callers take turns, so the first installs and the others find its work. Each
 	// does so on its own context: one that gives up fails nobody else.
 	s := i.slotFor(dir)
@@ -91,23 +109,52 @@ func (i *Installer) Provider(ctx context.Context, source Source, v *version.Vers
 		return nil, fmt.Errorf("waiting for provider %s %s to be installed: %w", source, v, err)
 	}
 	defer s.turn.Release(1)
-	if s.installed != nil && s.installed.onDisk() {
-		return s.installed, nil
-	}
-	p := &Package{Source: source, Version: v, CLI: cli, Dir: dir}
-	if p.open() != nil {
-		if err := i.install(ctx, p); err != nil {
+	if s.installed == nil || !s.installed.onDisk() {
+		s.forget()
+		p := &Package{Source: source, Version: v, CLI: cli, Dir: dir}
+		if s.open(p) != nil {
+			if err = i.install(ctx, p); err == nil {
+				err = s.open(p)
+			}
+		}
+		if err != nil {
 			return nil, fmt.Errorf("installing provider %s %s: %w", source, v, err)
 		}
+		i.noteUsed(p)
 	}
-	s.installed = p
-	return p, nil
+	s.installed.lastUsed.Store(new(time.Now()))
+	return s.installed, nil
 }
 
-// slot is one version of one provider. Its turn guards installed.
+func (i *Installer) dirOf(source Source, v *version.Version) string {
+	return filepath.Join(i.options.DataDir, packagesDir, source.String(), v.String())
+}
+
+// slot is one version of one provider. Its turn guards the rest.
 type slot struct {
 	turn      *semaphore.Weighted
 	installed *Package
+	// lock is held while installed is set, so that no other process removes the package.
+	lock *os.File
+	// dropped says that this process has used the package, and has found that it no longer needs to.
+	dropped bool
+}
+
+func (s *slot) open(p *Package) (err error) {
+	if s.lock, err = launch.LockDir(p.Dir, syscall.LOCK_SH); err != nil {
+		return err
+	}
+	if err := p.open(); err != nil {
+		s.forget()
+		return err
+	}
+	s.installed = p
+	return nil
+}
+
+func (s *slot) forget() {
+	_ = s.lock.Close() // it may be nil
+	s.installed, s.lock = nil, nil
 }
 
 func (i *Installer) slotFor(dir string) *slot {
@@ -131,17 +178,13 @@ func (i *Installer) allows(source Source) bool {
 func (i *Installer) install(ctx context.Context, p *Package) error {
 	// A large provider's schema takes hundreds of MiB while it is being split up.
 	defer debug.FreeOSMemory()
-	err := i.buildDir(p.Dir, func(staging string) error {
+	return i.buildDir(p.Dir, func(staging string) error {
 		staged := &Package{Source: p.Source, Version: p.Version, CLI: p.CLI, Dir: staging}
 		if err := i.download(ctx, staged); err != nil {
 			return err
 		}
 		return i.saveSchema(ctx, staged)
 	})
-	if err != nil {
-		return err
-	}
-	return p.open()
 }
 
 // download runs init, which checks the package's checksum and signature.
@@ -166,7 +209,7 @@ func (i *Installer) download(ctx context.Context, p *Package) error {
 	}
 	env := map[string]string{"TF_CLI_CONFIG_FILE": cliConfig, "TMPDIR": p.Dir}
 	for _, variable := range os.Environ() { // tokens for private registries; init runs no provider
-		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "TF_TOKEN_") {
+		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, tokenPrefix) {
 			env[name] = value
 		}
 	}
@@ -182,7 +225,7 @@ func (i *Installer) download(ctx context.Context, p *Package) error {
 // buildDir replaces dir by what build puts into a staging directory, so that dir
 // is whole or absent. Other processes may share the cache.
 func (i *Installer) buildDir(dir string, build func(staging string) error) error {
-	scratch, err := launch.NewScratch(filepath.Join(i.options.DataDir, "staging"))
+	scratch, err := launch.NewScratch(filepath.Join(i.options.DataDir, stagingDir))
 	if err != nil {
 		return err
 	}

@@ -57,16 +57,38 @@ func (i *Installer) cliConfig() []byte {
 	return config.Bytes()
 }
 
+// hostFor returns the registry of a source that names none. That is the CLI's own, unless the mirror has the
+// version only under the other CLI's, as it does when that one filled it.
+func (i *Installer) hostFor(ctx context.Context, cli CLI, source Source, v *version.Version) string {
+	source.Host = cli.Registry
+	if i.options.Mirror == "" || !i.allows(source) {
+		return source.Host
+	}
+	both := []Source{source, source.inOtherRegistry()}
+	for _, candidate := range both {
+		if _, err := os.Stat(i.dirOf(candidate, v)); err == nil {
+			return candidate.Host
+		}
+	}
+	for _, candidate := range both {
+		versions, err := i.versionsOf(ctx, candidate)
+		if slices.ContainsFunc(versions, v.Equal) {
+			return candidate.Host
+		}
+		if err != nil && !errors.Is(err, os.ErrNotExist) {
+			break
+		}
+	}
+	return source.Host
+}
+
 // explain says why init failed. The CLI does not name the versions that there are.
 func (i *Installer) explain(ctx context.Context, p *Package, failure string) error {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
 	failure, _, _ = strings.Cut(failure, " All modules should specify") // advice for the authors of modules
-	names, err := i.versionNames(ctx, p.Source)
-	var versions []*version.Version
-	for _, name := range names {
-		if v, err := version.NewVersion(name); err == nil {
-			versions = append(versions, v)
+	versions, err := i.versionsOf(ctx, p.Source)
+	if other := p.Source.inOtherRegistry(); i.options.Mirror != "" && other != p.Source && errors.Is(err, os.ErrNotExist) {
+		if versions, err = i.versionsOf(ctx, other); slices.ContainsFunc(versions, p.Version.Equal) {
+			return fmt.Errorf("the mirror has it only under %s, so make the LotaProvider anew with no host in spec.source, or add %s to the mirror", other.Host, p.Source)
 		}
 	}
 	switch {
@@ -86,6 +108,18 @@ func (i *Installer) explain(ctx context.Context, p *Package, failure string) err
 	return fmt.Errorf("there is no such version, so set spec.version to one of: %s", strings.Join(newest, ", "))
 }
 
+func (i *Installer) versionsOf(ctx context.Context, source Source) (versions []*version.Version, err error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	names, err := i.versionNames(ctx, source)
+	for _, name := range names {
+		if v, err := version.NewVersion(name); err == nil {
+			versions = append(versions, v)
+		}
+	}
+	return versions, err
+}
+
 var packedName = regexp.MustCompile(`^terraform-provider-[^_]+_([^_]+)_.*\.zip$`)
 
 func (i *Installer) versionNames(ctx context.Context, source Source) ([]string, error) {
@@ -94,7 +128,8 @@ func (i *Installer) versionNames(ctx context.Context, source Source) ([]string, 
 		return registryVersions(ctx, source)
 	case isURL(mirror):
 		var index struct{ Versions map[string]struct{} }
-		err := getJSON(ctx, mirror+source.String()+"/index.json", &index)
+		host, _, _ := strings.Cut(strings.TrimPrefix(mirror, "https://"), "/")
+		err := getJSON(ctx, mirror+source.String()+"/index.json", tokenFor(host), &index)
 		return slices.Collect(maps.Keys(index.Versions)), err
 	default:
 		entries, err := os.ReadDir(filepath.Join(mirror, source.String()))
@@ -111,7 +146,8 @@ func registryVersions(ctx context.Context, source Source) ([]string, error) {
 	var services struct {
 		Providers string `json:"providers.v1"`
 	}
-	if err := getJSON(ctx, discovery.String(), &services); err != nil {
+	token := tokenFor(source.Host)
+	if err := getJSON(ctx, discovery.String(), token, &services); err != nil {
 		return nil, err
 	}
 	base, err := discovery.Parse(services.Providers)
@@ -119,7 +155,7 @@ func registryVersions(ctx context.Context, source Source) ([]string, error) {
 		return nil, err
 	}
 	var list struct{ Versions []struct{ Version string } }
-	err = getJSON(ctx, base.JoinPath(source.Namespace, source.Type, "versions").String(), &list)
+	err = getJSON(ctx, base.JoinPath(source.Namespace, source.Type, "versions").String(), token, &list)
 	var names []string
 	for _, v := range list.Versions {
 		names = append(names, v.Version)
@@ -127,10 +163,26 @@ func registryVersions(ctx context.Context, source Source) ([]string, error) {
 	return names, err
 }
 
-func getJSON(ctx context.Context, address string, into any) error {
+const tokenPrefix = "TF_TOKEN_"
+
+// tokenFor returns a host's token, from the variable in which the CLI looks for it, or "".
+func tokenFor(host string) string {
+	for _, variable := range os.Environ() {
+		name, token, _ := strings.Cut(variable, "=")
+		if spelt, isToken := strings.CutPrefix(name, tokenPrefix); isToken && strings.EqualFold(strings.NewReplacer("__", "-", "_", ".").Replace(spelt), host) {
+			return token
+		}
+	}
+	return ""
+}
+
+func getJSON(ctx context.Context, address, token string, into any) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return err
+	}
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {

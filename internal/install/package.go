@@ -7,7 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/go-version"
 	"golang.org/x/mod/sumdb/dirhash"
@@ -40,6 +43,9 @@ type Package struct {
 	Settings *tfschema.Block
 	// Types are all its resources, then all its data sources, by name.
 	Types []tfschema.TypeName
+
+	holds    atomic.Int64
+	lastUsed atomic.Pointer[time.Time]
 
 	mu        sync.Mutex
 	resources map[tfschema.TypeName]*tfschema.Resource
@@ -102,7 +108,9 @@ func (p *Package) findBinary() (err error) {
 		return err
 	}
 	for _, entry := range entries {
-		if matched, _ := filepath.Match("terraform-provider-"+p.Source.Type+"*", entry.Name()); matched {
+		// As in Terraform, only a version or an extension may follow the name. Any other file is a helper of the provider's.
+		rest, named := strings.CutPrefix(entry.Name(), "terraform-provider-"+p.Source.Type)
+		if named && !entry.IsDir() && (rest == "" || rest[0] == '_' || rest[0] == '.') {
 			p.Binary, err = filepath.EvalSymlinks(filepath.Join(p.Content, entry.Name()))
 			return err
 		}
@@ -111,7 +119,7 @@ func (p *Package) findBinary() (err error) {
 }
 
 // verify compares the files with the checksum that init recorded. The CLI does
-// that on every run, but the Direct engine starts the binary itself.
+// that on every run, but LOTA starts the binary itself.
 func (p *Package) verify() error {
 	lock, err := os.ReadFile(filepath.Join(p.Dir, LockFile))
 	if err != nil {

@@ -93,6 +93,17 @@ func (s Source) InDefaultRegistry() Source {
 	return s
 }
 
+// inOtherRegistry swaps one CLI's default registry for the other's.
+func (s Source) inOtherRegistry() Source {
+	switch s.Host {
+	case terraformRegistry:
+		s.Host = openTofuRegistry
+	case openTofuRegistry:
+		s.Host = terraformRegistry
+	}
+	return s
+}
+
 // Identity is equal for addresses that are the same provider: in either default
 // registry, and before and after a known move.
 func (s Source) Identity() string {

@@ -153,16 +153,21 @@ func (k *Kind) SetMarks(ctx context.Context, o *object.Object, finalizers []stri
 
 // SetStatus replaces an object's status, and returns its new resourceVersion.
 // An edit meanwhile does not fail it: the status says which generation it is about.
-func (k *Kind) SetStatus(ctx context.Context, o *object.Object, status v1alpha1.ObjectStatus) (string, error) {
-	patch, err := json.Marshal([]document.Object{
+// But with ifUnchanged any write does, for an object that another operator may have taken since.
+func (k *Kind) SetStatus(ctx context.Context, o *object.Object, status v1alpha1.ObjectStatus, ifUnchanged bool) (string, error) {
+	steps := []document.Object{
 		{"op": "test", "path": "/metadata/uid", "value": o.UID},
 		{"op": "add", "path": "/status", "value": status},
-	})
+	}
+	if ifUnchanged {
+		steps = append(steps, document.Object{"op": "replace", "path": "/metadata/resourceVersion", "value": o.ResourceVersion})
+	}
+	patch, err := json.Marshal(steps)
 	if err != nil {
 		return "", err
 	}
 	u, err := k.client.Namespace(o.Namespace).Patch(ctx, o.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: v1alpha1.FieldManager}, "status")
-	if apierrors.IsNotFound(err) {
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		return "", ErrStale
 	}
 	if err != nil {

@@ -4,12 +4,15 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
-// allowed are the operator's variables that a child sees.
-var allowed = []string{
-	"PATH", "TZ",
+// basic are the operator's variables that every child sees.
+var basic = []string{"PATH", "TZ"}
+
+// online are those that a child sees if it may call the outside world.
+var online = []string{
 	// Proxies.
 	"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "no_proxy", "all_proxy",
 	// Certificate authorities.
@@ -18,7 +21,7 @@ var allowed = []string{
 	"AWS_ROLE_ARN", "AWS_ROLE_SESSION_NAME", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_STS_REGIONAL_ENDPOINTS",
 	"AWS_REGION", "AWS_DEFAULT_REGION", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE",
 	"AZURE_CLIENT_ID", "AZURE_TENANT_ID", "AZURE_FEDERATED_TOKEN_FILE", "AZURE_AUTHORITY_HOST",
-	"GOOGLE_APPLICATION_CREDENTIALS",
+	"GOOGLE_APPLICATION_CREDENTIALS", "GCE_METADATA_HOST", "GCE_METADATA_IP",
 }
 
 var reserved = regexp.MustCompile(`^(` + orderVariable + `|TMPDIR|CHECKPOINT_DISABLE|PLUGIN_.*|TOFU_.*|` +
@@ -29,11 +32,15 @@ var reserved = regexp.MustCompile(`^(` + orderVariable + `|TMPDIR|CHECKPOINT_DIS
 // that users must not set it.
 func Reserved(name string) bool { return reserved.MatchString(name) }
 
-func inherited() map[string]string {
+func inherited(offline bool) map[string]string {
 	env := map[string]string{
 		"CHECKPOINT_DISABLE": "1",
 		// The SDKs log at TRACE by default, which costs more than most calls do.
 		"TF_LOG_SDK": "off", "TF_LOG_SDK_PROTO": "off", "TF_LOG_SDK_FRAMEWORK": "off", "TF_LOG_SDK_HELPER_SCHEMA": "off",
+	}
+	allowed := basic
+	if !offline {
+		allowed = slices.Concat(basic, online)
 	}
 	for _, name := range allowed {
 		if value, ok := os.LookupEnv(name); ok {

@@ -23,6 +23,8 @@ type Spec struct {
 	Dir string
 	// Env is added to the allow-listed variables.
 	Env map[string]string
+	// Offline leaves out the variables for proxies and identities, which can hold credentials.
+	Offline bool
 	// Sandbox confines it to system files, Program, Dir, the files that its
 	// variables name, Readable and Writable.
 	Sandbox            bool
@@ -43,7 +45,7 @@ func (s Spec) Supervisor() (program string, env map[string]string, err error) {
 	if program, err = os.Executable(); err != nil {
 		return "", nil, fmt.Errorf("finding this program: %w", err)
 	}
-	env = inherited()
+	env = inherited(s.Offline)
 	maps.Copy(env, s.Env)
 	o := order{Program: s.Program, Dir: s.Dir, Sandbox: s.Sandbox}
 	if s.Sandbox {

@@ -18,6 +18,7 @@ var systemFiles = []string{
 	"/etc/passwd", "/etc/group", "/etc/localtime", "/etc/mime.types", "/etc/os-release", "/etc/ld.so.cache",
 	"/dev/random", "/dev/urandom", "/dev/zero",
 	"/proc/cpuinfo", "/proc/meminfo", "/proc/version", "/sys/fs/cgroup", "/sys/devices/system/cpu",
+	"/sys/class/dmi/id/product_name", // by which Google's libraries know that they run on its cloud
 }
 
 // CheckSandbox returns an error if this kernel cannot confine a child.
@@ -33,12 +34,17 @@ func confine(o order) error {
 	if err := CheckSandbox(); err != nil {
 		return err
 	}
+	writableDirs := landlock.RWDirs
+	// Asking the first Landlock for the right to move files between folders would turn the whole sandbox off.
+	if abi, _ := llsyscall.LandlockGetABIVersion(); abi >= 2 {
+		writableDirs = func(paths ...string) landlock.FSRule { return landlock.RWDirs(paths...).WithRefer() }
+	}
 	var rules []landlock.Rule
 	for _, path := range slices.Concat(systemFiles, o.Readable) {
 		rules = append(rules, ruleFor(path, landlock.ROFiles, landlock.RODirs))
 	}
 	for _, path := range append(o.Writable, os.DevNull) {
-		rules = append(rules, ruleFor(path, landlock.RWFiles, landlock.RWDirs))
+		rules = append(rules, ruleFor(path, landlock.RWFiles, writableDirs))
 	}
 	return landlock.V3.BestEffort().RestrictPaths(rules...)
 }

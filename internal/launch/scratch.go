@@ -26,14 +26,14 @@ func NewScratch(parent string) (*Scratch, error) {
 		return nil, err
 	}
 	// Or another process could sweep a new directory before it is locked.
-	turn, err := lockDir(parent, syscall.LOCK_EX)
+	turn, err := LockDir(parent, syscall.LOCK_EX)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = turn.Close() }()
 	left, _ := filepath.Glob(filepath.Join(parent, scratchPrefix+"[0-9]*"))
 	for _, dir := range left {
-		if lock, err := lockDir(dir, syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+		if lock, err := LockDir(dir, syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
 			(&Scratch{dir, lock}).Remove()
 		}
 	}
@@ -41,7 +41,7 @@ func NewScratch(parent string) (*Scratch, error) {
 	if s.Dir, err = os.MkdirTemp(parent, scratchPrefix); err != nil {
 		return nil, err
 	}
-	s.lock, err = lockDir(s.Dir, syscall.LOCK_EX)
+	s.lock, err = LockDir(s.Dir, syscall.LOCK_EX)
 	return s, err
 }
 
@@ -51,7 +51,8 @@ func (s *Scratch) Remove() {
 	_ = s.lock.Close()
 }
 
-func lockDir(dir string, how int) (*os.File, error) {
+// LockDir takes a flock on a directory, which lasts until the file is closed.
+func LockDir(dir string, how int) (*os.File, error) {
 	file, err := os.Open(dir)
 	if err != nil {
 		return nil, err

@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/lota-operator/lota/internal/runner"
@@ -23,15 +22,19 @@ type measuredEngine struct {
 func measure[T any](e *measuredEngine, operation string, call func() (T, error)) (T, error) {
 	start := time.Now()
 	value, err := call()
+	e.count(operation, start, err, false)
+	return value, err
+}
+
+func (e *measuredEngine) count(operation string, start time.Time, err error, unknown bool) {
 	result := "success"
-	if errors.Is(err, runner.ErrOutcomeUnknown) {
+	if unknown {
 		result = "unknown"
 	} else if err != nil {
 		result = "error"
 	}
 	e.metrics.operations.WithLabelValues(e.provider, operation, result).Inc()
 	e.metrics.duration.WithLabelValues(e.provider, operation, result).Observe(time.Since(start).Seconds())
-	return value, err
 }
 
 func (e *measuredEngine) Plan(ctx context.Context, request runner.Request) (*runner.Plan, error) {
@@ -55,6 +58,9 @@ type measuredPlan struct {
 	engine *measuredEngine
 }
 
-func (p measuredPlan) Apply(ctx context.Context) (*tfstate.Instance, error) {
-	return measure(p.engine, "apply", func() (*tfstate.Instance, error) { return p.Saved.Apply(ctx) })
+func (p measuredPlan) Apply(ctx context.Context) (runner.Result, error) {
+	start := time.Now()
+	result, err := p.Saved.Apply(ctx)
+	p.engine.count("apply", start, err, result.Outcome == runner.Unknown)
+	return result, err
 }

@@ -10,7 +10,7 @@ var (
 	objectsDesc   = prometheus.NewDesc("lota_objects", "Objects by the reason of their Ready condition.", []string{"provider", "kind", "reason"}, nil)
 	providersDesc = prometheus.NewDesc("lota_providers", "LotaProviders by the reason of their Ready condition.", []string{"provider", "reason"}, nil)
 	waitingDesc   = prometheus.NewDesc("lota_plans_waiting", "Plans that wait for approval.", []string{"provider", "action"}, nil)
-	processesDesc = prometheus.NewDesc("lota_provider_processes", "Provider processes that the Direct engine keeps.", nil, nil)
+	processesDesc = prometheus.NewDesc("lota_provider_processes", "Provider processes that are running.", nil, nil)
 	sandboxDesc   = prometheus.NewDesc("lota_sandbox_enabled", "1 if child processes are confined by Landlock.", nil, nil)
 )
 

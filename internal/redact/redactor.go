@@ -3,6 +3,8 @@
 package redact
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -52,6 +54,17 @@ func (r *Redactor) Add(values ...string) {
 			}
 		}
 	}
+}
+
+// Include tells the redactor of the secrets that another knows now. A nil one knows none.
+func (r *Redactor) Include(other *Redactor) {
+	if other == nil {
+		return
+	}
+	other.mu.Lock()
+	values := slices.Collect(maps.Keys(other.secrets))
+	other.mu.Unlock()
+	r.Add(values...)
 }
 
 func (r *Redactor) add(value string) {

@@ -4,27 +4,61 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
-// Diagnostic is one error of a provider or of the CLI.
+// Diagnostic is one error or warning of a provider or of the CLI.
 type Diagnostic struct {
 	// Path is the argument that it is about, if that is known.
 	Path            string
 	Summary, Detail string
 }
 
-// Diagnostics is an error made of a provider's own words. It must not be empty.
+func (d Diagnostic) String() string {
+	parts := []string{d.Path, strings.TrimSpace(d.Summary), strings.TrimSpace(d.Detail)}
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")
+}
+
+// Diagnostics are a provider's own words. As an error, they must not be empty.
 type Diagnostics []Diagnostic
 
-func (all Diagnostics) Error() string {
-	messages := make([]string, len(all))
-	for i, d := range all {
-		parts := []string{d.Path, strings.TrimSpace(d.Summary), strings.TrimSpace(d.Detail)}
-		messages[i] = strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")
+// Failure returns an error of one diagnostic.
+func Failure(summary, detail string) error { return Diagnostics{{Summary: summary, Detail: detail}} }
+
+// Texts returns each diagnostic once, in a fixed order, so that the same words are the same status.
+func (all Diagnostics) Texts() []string {
+	var texts []string
+	for _, d := range all {
+		texts = append(texts, d.String())
 	}
-	// In a fixed order, so that the same failure is the same status.
-	slices.Sort(messages)
-	return strings.Join(slices.Compact(messages), "; ")
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
+
+func (all Diagnostics) Error() string { return strings.Join(all.Texts(), "; ") }
+
+// Warnings collects the warnings of some operations. It is safe for concurrent use, and a nil one drops them.
+type Warnings struct {
+	mu  sync.Mutex
+	all Diagnostics
+}
+
+// Add notes more warnings.
+func (w *Warnings) Add(more Diagnostics) {
+	if w != nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.all = append(w.all, more...)
+	}
+}
+
+// Take returns the warnings that have come since it was last called.
+func (w *Warnings) Take() Diagnostics {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	taken := w.all
+	w.all = nil
+	return taken
 }
 
 var crashLine = regexp.MustCompile(`(?m)^(panic|fatal error): .{0,500}`)

@@ -4,11 +4,12 @@ package runner
 
 import (
 	"context"
-	"errors"
+	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/redact"
 	"github.com/lota-operator/lota/internal/tfschema"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
@@ -17,25 +18,50 @@ import (
 // provider's own words, unredacted.
 type Engine interface {
 	// Validate has the provider check its settings, without configuring it.
-	Validate(ctx context.Context, provider *Provider) error
+	Validate(ctx context.Context, provider *Provider) (warnings Diagnostics, err error)
+	// Retire says that a provider will get no more requests, so that its process can end.
+	Retire(provider *Provider)
 	// Plan refreshes the resource and works out what would reach the goal. It changes nothing.
 	Plan(ctx context.Context, request Request) (*Plan, error)
 	// Import returns the state of an existing resource, and an error if there is none.
 	// It uses only the request's Provider and Resource.
 	Import(ctx context.Context, request Request, id string) (*tfstate.Instance, error)
-	// Read reads a data source.
+	// Read reads a data source. The request's State is what it gave the last time.
 	Read(ctx context.Context, request Request) (*tfstate.Instance, error)
 }
 
 // Provider is an installed provider with its resolved settings. It is immutable.
 type Provider struct {
+	// Name stays the same when the version or the settings change.
+	Name     string
 	Package  *install.Package
 	Settings cty.Value
 	// Env is added to the allow-listed environment.
 	Env map[string]string
 	// AllowedPaths may be read and written inside the sandbox.
 	AllowedPaths []string
+	// Secrets are the secret texts among Settings and Env.
+	Secrets []string
+	Process Process
+	// Configured, if set, is told at each operation what the provider warned of when it was configured.
+	Configured func(warnings Diagnostics)
 }
+
+// Process says how a provider is run. The zero value is the default.
+type Process struct {
+	// Private gives each operation a process of its own.
+	Private bool
+	// MaxAge is the age from which a process takes no more calls. Default: DefaultMaxAge.
+	MaxAge time.Duration
+	// LogLevel is one of LogLevels, or "" for no log.
+	LogLevel string
+}
+
+// DefaultMaxAge is below the life of the credentials that providers make for themselves, such as vault's 20 minutes.
+const DefaultMaxAge = 10 * time.Minute
+
+// LogLevels are those of a provider's log, from the fewest entries to the most.
+var LogLevels = []string{"error", "warn", "info", "debug", "trace"}
 
 // Goal is what a plan is for.
 type Goal int
@@ -63,6 +89,13 @@ type Request struct {
 	IgnoreChanges []cty.Path
 	// State is nil for a resource that does not exist yet.
 	State *tfstate.Instance
+	// Routine says that State matched this very Config when it was last checked, so no change is expected.
+	Routine bool
+
+	// Warnings, if set, collects the provider's warnings. It is filled also when the operation fails.
+	Warnings *Warnings
+	// Secrets, if set, are hidden in the provider's log, and in what other requests hear of a crash.
+	Secrets *redact.Redactor
 }
 
 // Action is what a plan would do.
@@ -99,14 +132,35 @@ type Plan struct {
 
 // Saved is what an engine keeps between planning and applying.
 type Saved interface {
-	// Apply carries out a plan that is not NoOp, once. The state it returns is the
-	// one to store, with an error too: tainted after a half-done create, nil after
-	// a delete, Refreshed when nothing better is known.
-	Apply(ctx context.Context) (*tfstate.Instance, error)
+	// Apply carries out a plan that is not NoOp, once. Its result counts with an error too,
+	// and there is an error unless the outcome is Done.
+	Apply(ctx context.Context) (Result, error)
 	// Discard frees the plan. It must be called, applied or not.
 	Discard()
 }
 
-// ErrOutcomeUnknown is wrapped by an Apply error that is not the provider's own
-// answer: it died, or was interrupted. A resource may exist that no state records.
-var ErrOutcomeUnknown = errors.New("the provider gave no answer")
+// Result is what an apply did, as the provider's own answers tell it.
+type Result struct {
+	Outcome Outcome
+	// State is the one to store: tainted after a half-done create, nil after a delete, and
+	// the plan's Refreshed when nothing better is known.
+	State *tfstate.Instance
+	// Destroyed says that the resource from before is gone, and Created that State is a new one.
+	Destroyed, Created bool
+}
+
+// Outcome says how far an apply got.
+type Outcome string
+
+// The outcomes.
+const (
+	// Done is an apply that did all of its plan.
+	Done Outcome = "done"
+	// Refused is one that never reached the provider, or for which the provider reports no change.
+	Refused Outcome = "refused"
+	// Partial is one that did some of its plan. The state tells what.
+	Partial Outcome = "partial"
+	// Unknown is one in which the provider died, was interrupted, or gave an answer that tells nothing.
+	// Unless Created is set, a resource may exist that no state records.
+	Unknown Outcome = "unknown"
+)

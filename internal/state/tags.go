@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"path"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,6 +42,11 @@ func SecretName(key object.Key) string { return "lota-" + hashKey(key) }
 // UsesTag is on the records that use a LotaProvider or refer to an object.
 func UsesTag(used object.Key) string { return tagPrefix + "uses-" + hashKey(used) }
 
+// WriterTag is on the records whose state this version of a provider, such as postgresql, wrote.
+func WriterTag(provider, version string) string {
+	return tagPrefix + "by-" + hash(provider, version)[:16]
+}
+
 // ClaimTag is on the records of this one's provider and kind that hold id. It is
 // "" for an id that providers give to every resource that has no real one.
 func (e *Envelope) ClaimTag(id string) string {
@@ -54,7 +60,7 @@ func (r *Record) tags() []string {
 	if !r.Occupied() {
 		return nil
 	}
-	tags := []string{UsesTag(r.Provider), r.ClaimTag(r.State.ID()), r.ImportClaim}
+	tags := []string{UsesTag(r.Provider), r.ClaimTag(r.State.ID()), r.ImportClaim, WriterTag(path.Base(r.Source), r.Version)}
 	for _, ref := range r.References {
 		tags = append(tags, UsesTag(ref))
 	}

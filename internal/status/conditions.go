@@ -22,10 +22,12 @@ var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
 // Message returns a problem in words that are safe to show. Every condition,
 // Event and log line about a problem gets its text here.
 func Message(p *problem.Problem, redactor *redact.Redactor) string {
-	// Cutting comes after redacting, or half of a secret could be left.
-	cause := strings.Join(strings.Fields(redactor.Message(colourCode.ReplaceAllString(p.Cause, ""))), " ")
-	cause = strings.TrimRight(shorten(cause, mostCauseBytes), ".")
-	return strings.TrimSpace(cause + ". " + p.Advice)
+	return strings.TrimSpace(strings.TrimRight(quote(p.Cause, redactor, mostCauseBytes), ".") + ". " + p.Advice)
+}
+
+// quote returns a provider's words on one line. Cutting comes after redacting, or half of a secret could be left.
+func quote(text string, redactor *redact.Redactor, most int) string {
+	return shorten(strings.Join(strings.Fields(redactor.Message(colourCode.ReplaceAllString(text, ""))), " "), most)
 }
 
 func shorten(text string, most int) string {

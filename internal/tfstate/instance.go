@@ -122,6 +122,11 @@ func (i *Instance) WithoutEmptyIdentity() *Instance {
 	if !empty {
 		return i
 	}
+	return i.WithoutIdentity()
+}
+
+// WithoutIdentity returns i with no identity.
+func (i *Instance) WithoutIdentity() *Instance {
 	out := *i
 	out.Identity, out.IdentitySchemaVersion = nil, 0
 	return &out

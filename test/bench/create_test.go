@@ -19,6 +19,7 @@ import (
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/runner/direct"
+	"github.com/lota-operator/lota/internal/runner/pool"
 	"github.com/lota-operator/lota/internal/tfschema"
 	"github.com/lota-operator/lota/test/harness"
 	"github.com/lota-operator/lota/test/lab"
@@ -129,8 +130,9 @@ func floor(s *lab.Scenario) float64 {
 		"host": "127.0.0.1", "port": int64(s.Postgres.Port), "password": harness.PostgresPassword, "sslmode": "disable",
 	})
 	s.Must(err)
-	engine := direct.New(direct.Options{Dir: s.T.TempDir()})
-	defer engine.Close()
+	providers := pool.New(pool.Options{Dir: s.T.TempDir()})
+	defer providers.Close()
+	engine := direct.New(providers)
 
 	merge := func(patch string) client.Patch { return client.RawPatch(types.MergePatchType, []byte(patch)) }
 	return rate(s, warmRoles, 16, func(i int) error {
@@ -146,11 +148,11 @@ func floor(s *lab.Scenario) float64 {
 		defer plan.Discard()
 		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: u.GetName()}}
 		err = errors.Join(s.Client.Create(ctx, u), s.Client.Create(ctx, secret), s.Client.Patch(ctx, u, merge(`{"metadata":{"finalizers":["bench.test/floor"]}}`)))
-		state, applyErr := plan.Apply(ctx)
+		result, applyErr := plan.Apply(ctx)
 		if err = errors.Join(err, applyErr); err != nil {
 			return err
 		}
-		secret.Data = map[string][]byte{"state": state.Attributes}
+		secret.Data = map[string][]byte{"state": result.State.Attributes}
 		return errors.Join(s.Client.Update(ctx, secret), s.Client.Status().Patch(ctx, u, merge(`{"status":{"observedGeneration":1}}`)))
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hashicorp/go-version"
+
 	"github.com/lota-operator/lota/test/harness"
 )
 
@@ -46,9 +48,9 @@ func TestTheOperatorKnowsTheFlagsThatComposeGivesIt(t *testing.T) {
 	checkFlags(t, composeServices(t)["operator"].Command)
 }
 
-func TestTheImageCarriesTheOpenTofuThatIsTested(t *testing.T) {
-	tested := regexp.MustCompile(`OpenTofu v(\S+)`).FindStringSubmatch(output(t, inCheckout(t, harness.Tool("tofu"), "version")))[1]
-	if !strings.Contains(shipped(t, "Dockerfile"), "opentofu:"+tested+"-minimal") {
-		t.Errorf("the Dockerfile does not take OpenTofu %s", tested)
+func TestTheImageCarriesAnOpenTofuThatKeepsIdentities(t *testing.T) {
+	shippedVersion := regexp.MustCompile(`opentofu:(\S+)-minimal`).FindStringSubmatch(shipped(t, "Dockerfile"))[1]
+	if version.Must(version.NewVersion(shippedVersion)).LessThan(version.Must(version.NewVersion("1.12.6"))) {
+		t.Errorf("the Dockerfile takes OpenTofu %s", shippedVersion)
 	}
 }

@@ -6,16 +6,18 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/runner"
-	"github.com/lota-operator/lota/internal/runner/direct"
+	"github.com/lota-operator/lota/internal/runner/pool"
 )
 
 var (
-	seed   = flag.Uint64("seed", 1, "the seed of the differential test")
-	rounds = flag.Int("rounds", 1, "how many rounds of edits, drift, import and delete the differential test runs")
+	seed    = flag.Uint64("seed", 1, "the seed of the differential test")
+	rounds  = flag.Int("rounds", 1, "how many rounds of edits, drift, import and delete the differential test runs")
+	against = flag.String("against", "Terraform,OpenTofu,TerraformUnshared", "the setups that the differential test compares with Direct")
 )
 
 // twin is one of two resources that have the same history, each through its own engine.
@@ -34,19 +36,27 @@ type trial struct {
 	chosen            map[string]string
 }
 
-func TestTheEnginesAgreeOnRandomHistories(t *testing.T) {
+func TestTheEnginesAgreeOnRandomHistories(t *testing.T) { compareEngines(t, scenarios) }
+
+func compareEngines(t *testing.T, all []scenario) {
 	t.Parallel()
-	for i, s := range scenarios {
-		t.Run(s.typeName, func(t *testing.T) {
-			t.Parallel()
-			newTwin := func(r *rig, engine string) *twin {
-				return &twin{subject: r.resource(s.typeName), rig: r, name: fmt.Sprintf("twin%d%s", i, engine)}
-			}
-			(&trial{
-				scenario: s, t: t, random: rand.New(rand.NewPCG(*seed, uint64(i))), chosen: map[string]string{},
-				direct: newTwin(directRig(t, direct.Options{}), "direct"), terraform: newTwin(workspaceRig(t, terraform), "terraform"),
-			}).run()
-		})
+	for _, name := range strings.Split(*against, ",") {
+		if setups[name].cli == "" {
+			t.Fatalf("-against: %q is no setup with a CLI", name)
+		}
+		for i, s := range all {
+			t.Run(name+"/"+s.typeName, func(t *testing.T) {
+				t.Parallel()
+				newTwin := func(on setup, side string) *twin {
+					r := on.rig(t, pool.Options{})
+					return &twin{subject: r.resource(s.typeName), rig: r, name: fmt.Sprintf("twin%d%s%s", i, strings.ToLower(name), side)}
+				}
+				(&trial{
+					scenario: s, t: t, random: rand.New(rand.NewPCG(*seed, uint64(i))), chosen: map[string]string{},
+					direct: newTwin(onDirect, "a"), terraform: newTwin(setups[name], "b"),
+				}).run()
+			})
+		}
 	}
 }
 
@@ -122,10 +132,16 @@ func (x *trial) reach(goal runner.Goal) {
 		return
 	}
 	judged := *x.direct.subject
-	judged.engine = x.terraform.engine
+	judged.engine, judged.Provider = x.terraform.engine, x.installedByTheCLI(judged.Provider)
 	ours, _ = x.plan(&twin{subject: &judged, rig: x.direct.rig, name: x.direct.name}, goal)
 	theirs, _ = x.plan(x.terraform, goal)
 	x.agree("Terraform's next plan", ours, theirs)
+}
+
+func (x *trial) installedByTheCLI(p *runner.Provider) *runner.Provider {
+	same := *p
+	same.Package = x.terraform.Provider.Package
+	return &same
 }
 
 // plan returns the plan's summary, with its values where those can be compared, or else its error.
@@ -143,7 +159,11 @@ func (x *trial) plan(w *twin, goal runner.Goal) (string, *runner.Plan) {
 
 func (x *trial) compareStates() {
 	if x.repeatable || x.direct.State == nil || x.terraform.State == nil {
-		x.agree("the state", x.direct.abstract(describe(x.direct.State)), x.terraform.abstract(describe(x.terraform.State)))
+		ours := x.direct.State
+		if ours != nil && x.terraform.rig.cli == tofu { // which keeps no identities
+			ours = ours.WithoutIdentity()
+		}
+		x.agree("the state", x.direct.abstract(describe(ours)), x.terraform.abstract(describe(x.terraform.State)))
 	}
 }
 
@@ -163,7 +183,7 @@ func TestStatePassesBetweenEnginesAndCLIsUnchanged(t *testing.T) {
 	} {
 		t.Run(typeName, func(t *testing.T) {
 			t.Parallel()
-			all := []*rig{directRig(t, direct.Options{}), workspaceRig(t, terraform), workspaceRig(t, tofu)}
+			all := []*rig{onDirect.rig(t, pool.Options{}), onTerraform.rig(t, pool.Options{}), onTofu.rig(t, pool.Options{})}
 			for _, r := range all {
 				r.world = all[0].world
 			}

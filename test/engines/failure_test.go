@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/lota-operator/lota/internal/runner"
-	"github.com/lota-operator/lota/internal/runner/direct"
+	"github.com/lota-operator/lota/internal/runner/pool"
 )
 
 func TestABadArgumentIsNamed(t *testing.T) {
@@ -20,11 +20,11 @@ func TestAFailedCreateLeavesNoStateAndAHalfDoneOneIsTainted(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, r *rig) {
 		s := r.resource("lotatest_fault")
 		expectAnswer(t, s.tryConverge(`{"name": "a", "on_create": "fail"}`, "Create"), "Nothing was done")
-		if s.State != nil {
+		if s.expectOutcome("refused"); s.State != nil {
 			t.Fatalf("the state is %s", describe(s.State))
 		}
 		expectAnswer(t, s.tryConverge(`{"name": "a", "on_create": "half"}`, "Create"), "Half was done")
-		if !s.State.Tainted() {
+		if s.expectOutcome("partial created"); !s.State.Tainted() {
 			t.Fatalf("the state is %s", describe(s.State))
 		}
 		plan := s.plan(runner.Converge, `{"name": "a"}`, "Replace on_create")
@@ -32,7 +32,7 @@ func TestAFailedCreateLeavesNoStateAndAHalfDoneOneIsTainted(t *testing.T) {
 			t.Error("the refresh lost the taint")
 		}
 		check(t, s.apply(t.Context(), plan))
-		if s.State.Tainted() {
+		if s.expectOutcome("done destroyed created"); s.State.Tainted() {
 			t.Error("the replacement is tainted")
 		}
 	})
@@ -45,17 +45,17 @@ func TestAFailedChangeKeepsWhatIsKnown(t *testing.T) {
 		created := s.State
 		for _, step := range [][2]string{{`{"name": "a", "on_update": "fail"}`, "Update"}, {`{"name": "b"}`, "Replace"}} {
 			expectAnswer(t, s.tryConverge(step[0], step[1]), "Nothing was done")
-			if !s.State.Equal(created) || r.read("b") != "" {
+			if s.expectOutcome("refused"); !s.State.Equal(created) || r.read("b") != "" {
 				t.Fatalf("after a failed %s the state is %s", step[1], describe(s.State))
 			}
 		}
 		expectAnswer(t, s.tryConverge(`{"name": "a", "on_update": "half"}`, "Update"), "Half was done")
 		s.expect("on_update", `"half"`)
-		if s.State.Tainted() {
+		if s.expectOutcome("partial"); s.State.Tainted() {
 			t.Error("an update tainted it")
 		}
 		expectAnswer(t, s.tryConverge(`{"name": "b", "on_create": "fail"}`, "Replace"), "Nothing was done")
-		if s.State != nil || r.read("a") != "" {
+		if s.expectOutcome("partial destroyed"); s.State != nil || r.read("a") != "" {
 			t.Errorf("the old resource is deleted, but the state is %s", describe(s.State))
 		}
 	})
@@ -79,9 +79,7 @@ func TestACrashDuringACreateIsAnUnknownOutcome(t *testing.T) {
 		s := r.resource("lotatest_fault")
 		err := s.tryConverge(`{"name": "a", "on_create": "crash"}`, "Create")
 		expectUnknownOutcome(t, err)
-		if r.cli != tofu { // which does not pass a provider's panic on
-			expectError(t, err, "told to crash")
-		}
+		expectError(t, err, "told to crash")
 	})
 }
 
@@ -132,7 +130,7 @@ func TestAnApplyThatNeverBeganIsNoUnknownOutcome(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
 		err := s.apply(ctx, s.plan(runner.Converge, `{"name": "a"}`, "Create"))
-		if !errors.Is(err, context.Canceled) || errors.Is(err, runner.ErrOutcomeUnknown) || r.read("a") != "" {
+		if !errors.Is(err, context.Canceled) || errors.Is(err, errUnknown) || r.read("a") != "" {
 			t.Errorf("the error is %v, and the resource is %q", err, r.read("a"))
 		}
 	})
@@ -140,6 +138,6 @@ func TestAnApplyThatNeverBeganIsNoUnknownOutcome(t *testing.T) {
 
 func TestADeferredPlanIsAnError(t *testing.T) {
 	t.Parallel()
-	_, err := directRig(t, direct.Options{}).resource("lotatest_raw").tryPlan(runner.Converge, `{"lie": "defer"}`)
+	_, err := onDirect.rig(t, pool.Options{}).resource("lotatest_raw").tryPlan(runner.Converge, `{"lie": "defer"}`)
 	expectAnswer(t, err, "deferred")
 }

@@ -94,6 +94,19 @@ func TestIgnoredChangesAreSetAtCreationAndThenLeftAlone(t *testing.T) {
 	})
 }
 
+func TestAnApplyGetsTheConfigurationAsWrittenAndADeleteTheNewPlansPrivateData(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, r *rig) {
+		s := r.resource("lotatest_raw")
+		s.converge(`{"lie": "tell", "key": "first"}`, "Create")
+		s.ignore("key")
+		s.converge(`{"lie": "tell", "key": "second", "stamp": "new"}`, "Update stamp")
+		check(t, s.apply(t.Context(), s.plan(runner.Recreate, `{"lie": "tell", "key": "third"}`, "Replace")))
+		if got, want := s.Warnings.Take().Error(), "A delete planned with third; An update configured with second"; got != want {
+			t.Errorf("the provider says %q, want %q", got, want)
+		}
+	})
+}
+
 func TestAWriteOnlyValueArrivesAndIsNotKept(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, r *rig) {
 		s := r.resource("lotatest_thing")
@@ -209,13 +222,13 @@ func TestAFieldThatTheProviderDroppedIsForgotten(t *testing.T) {
 
 func TestValidateCatchesABadSettingWithoutConnecting(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, r *rig) {
-		check(t, r.engine.Validate(t.Context(), r.provider(testProvider)))
+		check(t, r.validate(r.provider(testProvider)))
 		bad := r.providerWith(testProvider, "", fmt.Sprintf(`{"root": %q, "retries": -1}`, r.world))
-		expectAnswer(t, r.engine.Validate(t.Context(), bad), "retries: Bad setting")
+		expectAnswer(t, r.validate(bad), "retries: Bad setting")
 		if r.read("configured") != "" {
 			t.Error("the provider was configured")
 		}
-		expectAnswer(t, r.engine.Validate(t.Context(), r.providerWith("postgresql", "", `{"connect_timeout": -5}`)), "connect_timeout")
+		expectAnswer(t, r.validate(r.providerWith("postgresql", "", `{"connect_timeout": -5}`)), "connect_timeout")
 	})
 }
 

@@ -3,11 +3,9 @@
 package engines
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"testing"
 
@@ -24,12 +22,12 @@ const (
 	tofu      = "tofu"
 )
 
-const testProvider, testProviderSource, testProviderVersion = "lotatest", "lota/lotatest", "1.0.0"
+const testProvider, testProviderSource, testProviderVersion = harness.TestProvider, harness.TestProviderSource, "1.0.0"
 
 var (
 	scratch string
 	// stops end the servers that the tests have asked for.
-	stops = make(chan func(), 2)
+	stops = make(chan func(), 3)
 )
 
 func TestMain(m *testing.M) {
@@ -67,20 +65,12 @@ func server[S interface{ Stop() }](start func() (S, error)) func(testing.TB) S {
 var (
 	postgres = server(harness.StartPostgres)
 	cluster  = server(harness.StartCluster)
+	moto     = server(harness.StartMoto)
 )
 
 var testProviderMirror = sync.OnceValues(func() (string, error) {
-	program, err := harness.Build("test/testprovider")
-	if err != nil {
-		return "", err
-	}
-	binary, err := os.ReadFile(program)
 	mirror := filepath.Join(scratch, "mirror")
-	for _, host := range []string{"registry.terraform.io", "registry.opentofu.org"} {
-		dir := filepath.Join(mirror, host, testProviderSource, testProviderVersion, runtime.GOOS+"_"+runtime.GOARCH)
-		err = errors.Join(err, os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "terraform-provider-"+testProvider), binary, 0o700))
-	}
-	return mirror, err
+	return mirror, harness.MirrorTestProvider(mirror, testProviderVersion)
 })
 
 var installers sync.Map

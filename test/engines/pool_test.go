@@ -14,19 +14,23 @@ import (
 
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/runner"
-	"github.com/lota-operator/lota/internal/runner/direct"
+	"github.com/lota-operator/lota/internal/runner/pool"
 )
 
-// pooled is a Direct engine whose processes a test watches.
+// pooled is a rig whose processes a test watches.
 type pooled struct {
 	*rig
-	*direct.Engine
+	*pool.Pool
 }
 
-func newPooled(t *testing.T, options direct.Options) pooled {
+func newPooled(t *testing.T, options pool.Options) pooled {
 	t.Parallel()
-	r := directRig(t, options)
-	return pooled{r, r.engine.(*direct.Engine)}
+	r := onDirect.rig(t, options)
+	return pooled{r, r.pool}
+}
+
+func pooledOnBothEngines(t *testing.T, options pool.Options, test func(*testing.T, pooled)) {
+	onEach(t, bothEngines, options, func(t *testing.T, r *rig) { test(t, pooled{r, r.pool}) })
 }
 
 // pid returns the process that serves the provider now.
@@ -72,13 +76,13 @@ func awaitExit(t testing.TB, pid int) {
 }
 
 func TestEqualSettingsShareOneProcessConfiguredOnce(t *testing.T) {
-	p := newPooled(t, direct.Options{})
+	p := newPooled(t, pool.Options{})
 	var creates sync.WaitGroup
 	for i := range 30 {
 		s := p.resource("lotatest_fault")
 		request := s.request(runner.Converge, fmt.Sprintf(`{"name": "n%d"}`, i))
 		creates.Go(func() {
-			plan, err := p.Plan(t.Context(), request)
+			plan, err := p.engine.Plan(t.Context(), request)
 			if err == nil {
 				err = s.apply(t.Context(), plan)
 			}
@@ -102,31 +106,33 @@ func TestEqualSettingsShareOneProcessConfiguredOnce(t *testing.T) {
 }
 
 func TestAKilledProviderHarmsOnlyItsOwnCalls(t *testing.T) {
-	p := newPooled(t, direct.Options{})
-	other := pooled{&rig{t: t, engine: p.engine, cli: p.cli, world: t.TempDir()}, p.Engine}
-	victim, bystander := p.hang("victim", "hang"), other.hang("bystander", "hang")
-	later := p.resource("lotatest_fault")
-	planned := later.plan(runner.Converge, `{"name": "later"}`, "Create")
+	pooledOnBothEngines(t, pool.Options{}, func(t *testing.T, p pooled) {
+		other := pooled{&rig{t: t, engine: p.engine, cli: p.cli, world: t.TempDir()}, p.Pool}
+		victim, bystander := p.hang("victim", "hang"), other.hang("bystander", "hang")
+		later := p.resource("lotatest_fault")
+		planned := later.plan(runner.Converge, `{"name": "later"}`, "Create")
 
-	check(t, syscall.Kill(victim.pid, syscall.SIGKILL))
-	expectUnknownOutcome(t, <-victim.result)
-	check(t, later.apply(t.Context(), planned))
-	other.write("bystander.release", "")
-	check(t, <-bystander.result)
+		check(t, syscall.Kill(victim.pid, syscall.SIGKILL))
+		expectUnknownOutcome(t, <-victim.result)
+		check(t, later.apply(t.Context(), planned))
+		other.write("bystander.release", "")
+		check(t, <-bystander.result)
+	})
 }
 
 func TestAnEndedContextWaitsForOtherCallsBeforeItStopsTheProvider(t *testing.T) {
-	p := newPooled(t, direct.Options{})
-	late, patient := p.hang("late", "hang"), p.hang("patient", "hang")
-	late.cancel()
-	p.awaitSuccessor(late.pid)
-	p.write("patient.release", "")
-	check(t, <-patient.result)
-	expectUnknownOutcome(t, <-late.result)
-	if !late.State.Tainted() || patient.State.Tainted() {
-		t.Errorf("the late one has %s, and the patient one %s", describe(late.State), describe(patient.State))
-	}
-	awaitExit(t, late.pid)
+	pooledOnBothEngines(t, pool.Options{}, func(t *testing.T, p pooled) {
+		late, patient := p.hang("late", "hang"), p.hang("patient", "hang")
+		late.cancel()
+		p.awaitSuccessor(late.pid)
+		p.write("patient.release", "")
+		check(t, <-patient.result)
+		expectUnknownOutcome(t, <-late.result)
+		if !late.State.Tainted() || patient.State.Tainted() {
+			t.Errorf("the late one has %s, and the patient one %s", describe(late.State), describe(patient.State))
+		}
+		awaitExit(t, late.pid)
+	})
 }
 
 func TestAtShutdownEveryCallReturnsItsPartialState(t *testing.T) {
@@ -135,7 +141,7 @@ func TestAtShutdownEveryCallReturnsItsPartialState(t *testing.T) {
 		"ByClose":    func(p pooled, _ []call) { p.Close() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := newPooled(t, direct.Options{})
+			p := newPooled(t, pool.Options{})
 			calls := []call{p.hang("a", "hang"), p.hang("b", "hang")}
 			shutDown(p, calls)
 			for _, c := range calls {
@@ -152,7 +158,7 @@ func TestAtShutdownEveryCallReturnsItsPartialState(t *testing.T) {
 func TestAProviderThatWillNotStopIsKilled(t *testing.T) {
 	for _, frozen := range []bool{false, true} {
 		t.Run(fmt.Sprint("Frozen=", frozen), func(t *testing.T) {
-			p := newPooled(t, direct.Options{StopGrace: 100 * time.Millisecond})
+			p := newPooled(t, pool.Options{StopGrace: 100 * time.Millisecond})
 			deaf := p.hang("a", "deaf")
 			if frozen {
 				check(t, syscall.Kill(deaf.pid, syscall.SIGSTOP))
@@ -165,9 +171,12 @@ func TestAProviderThatWillNotStopIsKilled(t *testing.T) {
 }
 
 func TestAWornProcessIsReplacedWhileItFinishesItsCalls(t *testing.T) {
-	for name, options := range map[string]direct.Options{"ByAge": {MaxAge: 200 * time.Millisecond}, "ByCalls": {MaxCalls: 30}} {
+	for name, options := range map[string]pool.Options{"ByAge": {}, "ByCalls": {MaxCalls: 30}} {
 		t.Run(name, func(t *testing.T) {
 			p := newPooled(t, options)
+			if name == "ByAge" {
+				p.process.MaxAge = 200 * time.Millisecond
+			}
 			slow := p.hang("slow", "hang")
 			p.awaitSuccessor(slow.pid)
 			p.write("slow.release", "")
@@ -178,7 +187,7 @@ func TestAWornProcessIsReplacedWhileItFinishesItsCalls(t *testing.T) {
 }
 
 func TestAnErrorShortensAProcessesLife(t *testing.T) {
-	p := newPooled(t, direct.Options{MaxAgeAfterError: time.Nanosecond})
+	p := newPooled(t, pool.Options{MaxAgeAfterError: time.Nanosecond})
 	provider := p.provider(testProvider)
 	first := p.pid(provider)
 	_, err := p.probe(provider, `{"file": "missing"}`)
@@ -187,7 +196,7 @@ func TestAnErrorShortensAProcessesLife(t *testing.T) {
 }
 
 func TestAWornProcessServesUntilItsSuccessorCan(t *testing.T) {
-	p := newPooled(t, direct.Options{MaxCalls: 20})
+	p := newPooled(t, pool.Options{MaxCalls: 20})
 	provider := p.provider(testProvider)
 	first := p.pid(provider)
 	p.write("refuse", "")
@@ -203,7 +212,7 @@ func TestAWornProcessServesUntilItsSuccessorCan(t *testing.T) {
 
 func TestAnIdleProcessIsStoppedAndABusyOneIsNot(t *testing.T) {
 	const idle = 100 * time.Millisecond
-	p := newPooled(t, direct.Options{IdleTime: idle})
+	p := newPooled(t, pool.Options{IdleTime: idle})
 	busy := p.hang("busy", "hang")
 	time.Sleep(3 * idle)
 	p.write("busy.release", "")
@@ -216,7 +225,7 @@ func TestAnIdleProcessIsStoppedAndABusyOneIsNot(t *testing.T) {
 func TestAFailedStartIsRetriedWithBackOff(t *testing.T) {
 	for file, words := range map[string]string{"refuse": "Connection refused", "die": "told to die"} {
 		t.Run(file, func(t *testing.T) {
-			p := newPooled(t, direct.Options{})
+			p := newPooled(t, pool.Options{})
 			provider := p.provider(testProvider)
 			p.write(file, "")
 			began := time.Now()
@@ -238,7 +247,7 @@ func TestAFailedStartIsRetriedWithBackOff(t *testing.T) {
 }
 
 func TestACrashLoopIsSlowedDown(t *testing.T) {
-	p := newPooled(t, direct.Options{})
+	p := newPooled(t, pool.Options{})
 	s, began := p.resource("lotatest_fault"), time.Now()
 	for range 5 {
 		expectUnknownOutcome(t, s.tryConverge(`{"name": "a", "on_create": "crash"}`, "Create"))
@@ -249,20 +258,20 @@ func TestACrashLoopIsSlowedDown(t *testing.T) {
 }
 
 func TestABinaryThatIsNoProviderSaysWhy(t *testing.T) {
-	p := newPooled(t, direct.Options{})
+	p := newPooled(t, pool.Options{})
 	check(t, os.WriteFile(p.path("script"), []byte("#!/bin/sh\necho wrong platform >&2\nexit 1\n"), 0o700))
 	provider := p.provider(testProvider)
 	provider.Package = &install.Package{Binary: p.path("script"), Settings: provider.Package.Settings}
-	expectAnswer(t, p.Validate(t.Context(), provider), "did not start", "wrong platform")
+	expectAnswer(t, p.validate(provider), "did not start", "wrong platform")
 }
 
 func TestAClosedEngineStartsNothing(t *testing.T) {
-	p := newPooled(t, direct.Options{})
+	p := newPooled(t, pool.Options{})
 	provider := p.provider(testProvider)
 	pid := p.pid(provider)
 	p.Close()
 	awaitExit(t, pid)
 	_, err := p.probe(provider, `{}`)
 	expectError(t, err, "shutting down")
-	expectError(t, p.Validate(t.Context(), provider), "shutting down")
+	expectError(t, p.validate(provider), "shutting down")
 }

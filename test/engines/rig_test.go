@@ -1,6 +1,7 @@
 package engines
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/runner/direct"
+	"github.com/lota-operator/lota/internal/runner/pool"
 	"github.com/lota-operator/lota/internal/runner/workspace"
 	"github.com/lota-operator/lota/test/harness"
 )
@@ -24,41 +26,57 @@ type rig struct {
 	// cli installs the providers.
 	cli   string
 	world string
+
+	pool *pool.Pool
+	// dir holds the pool's processes and the engine's workspaces.
+	dir     string
+	process runner.Process
 }
 
-// rigs make each engine that must conform.
-var rigs = map[string]func(testing.TB) *rig{
-	"Terraform": func(t testing.TB) *rig { return workspaceRig(t, terraform) },
-	"OpenTofu":  func(t testing.TB) *rig { return workspaceRig(t, tofu) },
-	"Direct":    func(t testing.TB) *rig { return directRig(t, direct.Options{}) },
+// setup is one way to drive a provider.
+type setup struct {
+	// cli is "" for Direct.
+	cli     string
+	private bool
 }
+
+var (
+	onTerraform, onTofu, onDirect = setup{cli: terraform}, setup{cli: tofu}, setup{}
+	// setups must all conform.
+	setups = map[string]setup{
+		"Terraform": onTerraform, "OpenTofu": onTofu, "Direct": onDirect,
+		"TerraformUnshared": {terraform, true}, "OpenTofuUnshared": {tofu, true}, "DirectUnshared": {"", true},
+	}
+	bothEngines = map[string]setup{"Workspace": onTerraform, "Direct": onDirect}
+)
 
 func onEveryEngine(t *testing.T, test func(t *testing.T, r *rig)) {
+	onEach(t, setups, pool.Options{}, test)
+}
+
+func onEach(t *testing.T, all map[string]setup, options pool.Options, test func(t *testing.T, r *rig)) {
 	t.Parallel()
-	for name, newRig := range rigs {
+	for name, s := range all {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, newRig(t))
+			test(t, s.rig(t, options))
 		})
 	}
 }
 
-func workspaceRig(t testing.TB, cli string) *rig {
-	engine := workspace.New(workspace.Options{Dir: engineDir(t), Sandbox: true})
-	return &rig{t: t, engine: engine, cli: cli, world: t.TempDir()}
-}
-
-func directRig(t testing.TB, options direct.Options) *rig {
+func (s setup) rig(t testing.TB, options pool.Options) *rig {
 	options.Dir, options.Sandbox = engineDir(t), true
-	world := t.TempDir()
-	engine := direct.New(options)
+	r := &rig{t: t, cli: cmp.Or(s.cli, terraform), world: t.TempDir(), pool: pool.New(options), dir: options.Dir, process: runner.Process{Private: s.private}}
 	t.Cleanup(func() {
-		engine.Close()
-		if n := engine.Processes(); n != 0 {
-			t.Errorf("%d processes outlive the engine", n)
+		r.pool.Close()
+		if n := r.pool.Processes(); n != 0 {
+			t.Errorf("%d processes outlive the pool", n)
 		}
 	})
-	return &rig{t: t, engine: engine, cli: terraform, world: world}
+	if r.engine = direct.New(r.pool); s.cli != "" {
+		r.engine = workspace.New(workspace.Options{Pool: r.pool, Dir: r.dir, Sandbox: true})
+	}
+	return r
 }
 
 // engineDir is longer than a socket's path may be, and must be empty when the test ends.
@@ -85,6 +103,10 @@ func (r *rig) provider(name string) *runner.Provider {
 		p := r.providerWith(name, "", fmt.Sprintf(`{"config_path": %q}`, cluster(r.t).Kubeconfig))
 		p.AllowedPaths = append(p.AllowedPaths, cluster(r.t).Kubeconfig)
 		return p
+	case "aws":
+		p := r.providerWith(name, "", string(document.Marshal(moto(r.t).Settings())))
+		p.Env = moto(r.t).Env()
+		return p
 	default:
 		return r.providerWith(name, "", `{}`)
 	}
@@ -95,7 +117,12 @@ func (r *rig) providerWith(name, version, settings string) *runner.Provider {
 	p := installed(r.t, r.cli, name, version)
 	value, err := p.Settings.Decode(object(r.t, settings))
 	check(r.t, err)
-	return &runner.Provider{Package: p, Settings: value, AllowedPaths: []string{r.world}}
+	return &runner.Provider{Package: p, Settings: value, AllowedPaths: []string{r.world}, Process: r.process}
+}
+
+func (r *rig) validate(p *runner.Provider) error {
+	_, err := r.engine.Validate(r.t.Context(), p)
+	return err
 }
 
 // path is where the test provider keeps the resource of that name.

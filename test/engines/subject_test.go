@@ -18,7 +18,12 @@ type subject struct {
 	t      testing.TB
 	engine runner.Engine
 	runner.Request
+	// result is that of the last apply.
+	result runner.Result
 }
+
+// errUnknown is added to the error of an apply whose outcome is unknown.
+var errUnknown = errors.New("the outcome is unknown")
 
 func (r *rig) resource(typeName string) *subject {
 	r.t.Helper()
@@ -30,7 +35,7 @@ func (r *rig) subject(p *runner.Provider, mode tfschema.Mode, typeName string) *
 	r.t.Helper()
 	resource, err := p.Package.Resource(tfschema.TypeName{Mode: mode, Name: typeName})
 	check(r.t, err)
-	return &subject{t: r.t, engine: r.engine, Request: runner.Request{Provider: p, Resource: resource}}
+	return &subject{t: r.t, engine: r.engine, Request: runner.Request{Provider: p, Resource: resource, Warnings: &runner.Warnings{}}}
 }
 
 // probe reads the test provider's data source.
@@ -109,7 +114,13 @@ func (s *subject) apply(ctx context.Context, plan *runner.Plan) (err error) {
 		s.State = plan.Refreshed
 		return nil
 	}
-	s.State, err = plan.Apply(ctx)
+	s.result, err = plan.Apply(ctx)
+	if s.State = s.result.State; (err == nil) != (s.result.Outcome == runner.Done) {
+		s.t.Errorf("the outcome is %s, with the error %v", s.result.Outcome, err)
+	}
+	if s.result.Outcome == runner.Unknown {
+		return errors.Join(err, errUnknown)
+	}
 	return err
 }
 
@@ -163,6 +174,21 @@ func (s *subject) expect(path, want string) {
 	}
 }
 
+// expectOutcome fails unless the last apply's result reads as want: its outcome, then "destroyed" and "created" if so.
+func (s *subject) expectOutcome(want string) {
+	s.t.Helper()
+	got := string(s.result.Outcome)
+	if s.result.Destroyed {
+		got += " destroyed"
+	}
+	if s.result.Created {
+		got += " created"
+	}
+	if got != want {
+		s.t.Errorf("the result is %q, want %q", got, want)
+	}
+}
+
 func describe(state *tfstate.Instance) string {
 	if state == nil {
 		return "none"
@@ -180,7 +206,7 @@ func canonical(text []byte) []byte {
 func expectAnswer(t testing.TB, err error, words ...string) {
 	t.Helper()
 	expectError(t, err, words...)
-	if !errors.As(err, new(runner.Diagnostics)) || errors.Is(err, runner.ErrOutcomeUnknown) {
+	if !errors.As(err, new(runner.Diagnostics)) || errors.Is(err, errUnknown) {
 		t.Errorf("want plain diagnostics, got %T: %v", err, err)
 	}
 }
@@ -199,7 +225,7 @@ func expectError(t testing.TB, err error, words ...string) {
 
 func expectUnknownOutcome(t testing.TB, err error) {
 	t.Helper()
-	if !errors.Is(err, runner.ErrOutcomeUnknown) {
+	if !errors.Is(err, errUnknown) {
 		t.Fatalf("want an unknown outcome, got %v", err)
 	}
 }

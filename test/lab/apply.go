@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -73,11 +75,14 @@ func (s *Scenario) prepareProvider(u *unstructured.Unstructured) {
 	if len(u.GetLabels()) == 0 && s.Shard != "" {
 		u.SetLabels(map[string]string{v1alpha1.LabelShard: s.Shard})
 	}
+	if _, named, _ := unstructured.NestedBool(u.Object, "spec", "process", "shared"); *unshared && !named {
+		s.Must(unstructured.SetNestedField(u.Object, false, "spec", "process", "shared"))
+	}
 	field := func(name string) string {
 		text, _, _ := unstructured.NestedString(u.Object, "spec", name)
 		return text
 	}
-	if source, version, err := install.Requested(field("name"), field("source"), field("version")); err == nil && s.shared {
+	if source, version, err := install.Requested(field("name"), field("source"), field("version")); err == nil && s.shared && source.Type != harness.TestProvider {
 		_, _ = s.installer.Provider(s.Context(), source, version) // a test may mean it to fail
 	}
 }
@@ -114,6 +119,26 @@ func (s *Scenario) KubernetesProvider() Handle {
 		{name: client_certificate, value: %q}, {name: client_key, value: %q}]`, c.Host, c.CAData, c.CertData, c.KeyData),
 		// Every operator in a shared lab watches every kind, so each one that is not needed slows all tests.
 		"resources: {include: [kubernetes_manifest, kubernetes_config_map_v1, kubernetes_deployment_v1, kubernetes_persistent_volume_claim_v1]}")
+}
+
+// AWSProvider is Provider for an emulator of AWS, which it starts. include is the YAML list of its types.
+func (s *Scenario) AWSProvider(include string, more ...string) (Handle, *harness.Moto) {
+	s.T.Helper()
+	moto, err := harness.StartMoto()
+	s.Must(err)
+	s.T.Cleanup(moto.Stop)
+	s.Plant(harness.MotoSecretKey)
+	s.Secret("aws", "secret_key", harness.MotoSecretKey)
+	list := func(values map[string]string) (items []document.Object) {
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			if items = append(items, document.Object{"name": name, "value": values[name]}); name == "secret_key" {
+				items[len(items)-1] = document.Object{"name": name, "valueFrom": v1alpha1.ValueSource{SecretKeyRef: &v1alpha1.KeyRef{Name: "aws", Key: name}}}
+			}
+		}
+		return items
+	}
+	settings := fmt.Sprintf("schema: %s, env: %s, resources: {include: %s}", document.Marshal(list(moto.Settings())), document.Marshal(list(moto.Env())), include)
+	return s.Provider("aws", append(more, settings)...), moto
 }
 
 // Secret applies a Secret with one key.

@@ -4,6 +4,7 @@ package lab
 
 import (
 	"errors"
+	"flag"
 	"sync"
 	"testing"
 
@@ -17,6 +18,12 @@ import (
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/test/harness"
+)
+
+// These run the same tests in another setup. A test that names its own keeps that.
+var (
+	cli      = flag.String("cli", "terraform", "the operators' CLI: terraform or tofu")
+	unshared = flag.Bool("unshared", false, "give every LotaProvider spec.process.shared: false")
 )
 
 // Lab is the real parts around an operator.
@@ -47,7 +54,7 @@ func start(shared bool, cache string) (l *Lab, err error) {
 	if l.Postgres, err = harness.StartPostgres(); err != nil {
 		return l, err
 	}
-	l.installer, err = install.New(install.Options{DataDir: l.cache, Binary: harness.Tool("terraform"), Mirror: harness.Mirror()})
+	l.installer, err = install.New(install.Options{DataDir: l.cache, Binary: harness.Tool(*cli), Mirror: harness.Mirror()})
 	scheme := runtime.NewScheme()
 	if err = errors.Join(err, clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return l, err

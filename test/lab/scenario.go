@@ -83,7 +83,7 @@ func Quick(t *testing.T, args ...string) *Scenario {
 // NewOperator returns another operator of this scenario, not started.
 func (s *Scenario) NewOperator(args ...string) *harness.Operator {
 	s.T.Helper()
-	o, err := harness.NewOperator(s.Cluster.Kubeconfig, append([]string{"--shard=" + s.Shard, "--data-dir=" + s.cache, "--sandbox"}, args...)...)
+	o, err := harness.NewOperator(s.Cluster.Kubeconfig, append([]string{"--shard=" + s.Shard, "--data-dir=" + s.cache, "--sandbox", "--terraform-binary=" + harness.Tool(*cli)}, args...)...)
 	s.Must(err)
 	s.operators = append(s.operators, o)
 	return o

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringplanmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
 )
 
 // fault is a resource with no id, whose file holds the id of the process that
@@ -22,6 +23,9 @@ import (
 //	crash  a panic, with the work done
 //	hang   does the work, and waits for the file NAME.release; if stopped, as half
 //	deaf   as hang, but cannot be stopped
+//	warn   does the work, and warns
+//
+// A panic and the log quote its name. A read warns of what the file NAME.warning says.
 type fault struct{ *world }
 
 type faultModel struct {
@@ -72,8 +76,12 @@ func (f fault) Delete(ctx context.Context, req resource.DeleteRequest, resp *res
 }
 
 func (f fault) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	if !f.has(text(ctx, req.State, "name", &resp.Diagnostics)) {
+	name := text(ctx, req.State, "name", &resp.Diagnostics)
+	if !f.has(name) {
 		resp.State.RemoveResource(ctx)
+	}
+	if warning, err := os.ReadFile(f.path(name + ".warning")); err == nil {
+		resp.Diagnostics.AddWarning("Read with a warning", string(warning))
 	}
 }
 
@@ -82,12 +90,15 @@ func (f fault) attempt(ctx context.Context, name string, mode types.String, diag
 		diagnostics.AddError("Told to fail", "Nothing was done.")
 		return
 	}
+	tflog.Debug(ctx, "Working on "+name)
 	report(diagnostics, work())
 	switch mode.ValueString() {
+	case "warn":
+		diagnostics.AddWarning("Told to warn", "It is about "+name)
 	case "half":
 		diagnostics.AddError("Told to fail", "Half was done.")
 	case "crash":
-		panic("told to crash")
+		panic("told to crash by " + name)
 	case "hang":
 		f.awaitRelease(ctx, name, diagnostics)
 	case "deaf":

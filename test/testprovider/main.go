@@ -4,6 +4,7 @@
 //
 // Each time that it is configured it adds its process id to the file configured
 // there, and then fails if the file refuse exists, or dies if the file die does.
+// The setting token is logged then, and warned of if it starts with "old".
 package main
 
 import (
@@ -11,6 +12,8 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"strings"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -21,6 +24,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
 )
 
 func main() {
@@ -36,6 +40,9 @@ type testProvider struct{ world world }
 type settings struct {
 	Root    types.String `tfsdk:"root"`
 	Retries types.Int64  `tfsdk:"retries"`
+	Token   types.String `tfsdk:"token"`
+	// Seconds is the life of the credential that it makes when it is configured.
+	Seconds types.Int64 `tfsdk:"credential_seconds"`
 }
 
 func (*testProvider) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
@@ -44,8 +51,10 @@ func (*testProvider) Metadata(_ context.Context, _ provider.MetadataRequest, res
 
 func (*testProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
 	resp.Schema.Attributes = map[string]schema.Attribute{
-		"root":    schema.StringAttribute{Required: true},
-		"retries": schema.Int64Attribute{Optional: true},
+		"root":               schema.StringAttribute{Required: true},
+		"retries":            schema.Int64Attribute{Optional: true},
+		"token":              schema.StringAttribute{Optional: true, Sensitive: true},
+		"credential_seconds": schema.Int64Attribute{Optional: true},
 	}
 }
 
@@ -61,6 +70,14 @@ func (p *testProvider) Configure(ctx context.Context, req provider.ConfigureRequ
 	var s settings
 	resp.Diagnostics = req.Config.Get(ctx, &s)
 	p.world.root = s.Root.ValueString()
+	if !s.Seconds.IsNull() {
+		p.world.expires = time.Now().Add(time.Duration(s.Seconds.ValueInt64()) * time.Second)
+	}
+	tflog.Info(ctx, "Logging in with "+s.Token.ValueString(), map[string]any{"token": s.Token.ValueString()})
+	tflog.Trace(ctx, "A small detail")
+	if strings.HasPrefix(s.Token.ValueString(), "old") {
+		resp.Diagnostics.AddAttributeWarning(path.Root("token"), "Expires soon", "Replace "+s.Token.ValueString())
+	}
 	report(&resp.Diagnostics, p.world.appendLine("configured", fmt.Sprint(os.Getpid())))
 	switch {
 	case p.world.has("refuse"):
@@ -74,6 +91,7 @@ func (p *testProvider) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
 		func() resource.Resource { return thing{&p.world} },
 		func() resource.Resource { return fault{&p.world} },
+		func() resource.Resource { return entry{&p.world} },
 	}
 }
 

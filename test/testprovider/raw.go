@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	proto "github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
@@ -17,6 +19,7 @@ const rawName = "lotatest_raw"
 // protocol. It has the nesting modes that the framework lacks. It plans what the
 // client proposes, with each null stamp unknown, so its plans show the proposal.
 // And it breaks the protocol as its argument lie says: plan, apply, unknown, vanish, leak or defer.
+// With the lie tell, a plan keeps the key in its private data, and an apply warns of what it was sent.
 type withRaw struct{ proto.ProviderServer }
 
 var rawSchema, rawType = func() (*proto.Schema, cty.Type) {
@@ -122,6 +125,8 @@ func (s withRaw) PlanResourceChange(ctx context.Context, req *proto.PlanResource
 	switch {
 	case lies(req.Config, "plan"):
 		planned = with(planned, "key", cty.StringVal("something else"))
+	case lies(req.Config, "tell"):
+		resp.PlannedPrivate = fmt.Appendf(nil, "planned with %s", decode(req.Config).GetAttr("key").AsString())
 	case lies(req.Config, "defer"):
 		resp.Deferred = &proto.Deferred{Reason: proto.DeferredReasonAbsentPrereq}
 	}
@@ -141,7 +146,13 @@ func (s withRaw) ApplyResourceChange(ctx context.Context, req *proto.ApplyResour
 	}))
 	resp := &proto.ApplyResourceChangeResponse{}
 	switch {
-	case !state.IsNull() && string(req.PlannedPrivate) != "planned":
+	case lies(req.PriorState, "tell"):
+		told := "A delete " + string(req.PlannedPrivate)
+		if !state.IsNull() {
+			told = "An update configured with " + decode(req.Config).GetAttr("key").AsString()
+		}
+		resp.Diagnostics = []*proto.Diagnostic{{Severity: proto.DiagnosticSeverityWarning, Summary: told}}
+	case !state.IsNull() && !strings.HasPrefix(string(req.PlannedPrivate), "planned"):
 		resp.Diagnostics = []*proto.Diagnostic{{Severity: proto.DiagnosticSeverityError, Summary: "The plan's private data was lost"}}
 	case lies(req.Config, "apply"):
 		state = with(state, "key", cty.StringVal("something else"))

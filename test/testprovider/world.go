@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
@@ -16,7 +17,11 @@ import (
 )
 
 // world is the directory that stands for a remote API.
-type world struct{ root string }
+type world struct {
+	root string
+	// expires, if set, is when the credential that was made at configure stops working.
+	expires time.Time
+}
 
 func (w *world) path(name string) string { return filepath.Join(w.root, url.PathEscape(name)) }
 

@@ -31,15 +31,19 @@ const (
 
 var messages = []string{
 	"DynamicValue", "Diagnostic", "AttributePath", "RawState", "Schema", "ResourceIdentitySchema", "ResourceIdentityData",
-	"ServerCapabilities", "ClientCapabilities", "Deferred",
+	"ServerCapabilities", "ClientCapabilities", "Deferred", "Function",
 	"GetProviderSchema", "GetResourceIdentitySchemas", "ValidateProviderConfig", "ConfigureProvider", "StopProvider",
 	"ValidateResourceConfig", "UpgradeResourceState", "UpgradeResourceIdentity", "ReadResource",
 	"PlanResourceChange", "ApplyResourceChange", "ImportResourceState", "ValidateDataResourceConfig", "ReadDataSource",
+	"MoveResourceState",
 }
 
-// schemaFields is what is kept of GetProviderSchema's reply. The rest is tens of
-// MiB for a large provider, and is on disk already.
-var schemaFields = []string{"diagnostics", "provider_meta", "server_capabilities"}
+// GetProviderSchema's reply gets two messages. Summary is what LOTA reads of a provider's: the schemas
+// of types are tens of MiB for a large provider, and are on disk already. Response is what LOTA tells the CLI.
+var (
+	summaryFields  = []string{"diagnostics", "provider_meta", "server_capabilities", "functions"}
+	responseFields = append([]string{"provider", "resource_schemas", "data_source_schemas"}, summaryFields...)
+)
 
 func main() {
 	if len(os.Args) != 2 {
@@ -96,14 +100,31 @@ func sourceDir(ctx context.Context, inside string) (string, error) {
 
 func prune(file *descriptorpb.FileDescriptorProto) {
 	file.Service, file.Dependency = nil, nil
-	file.Options.GoPackage = proto.String("github.com/lota-operator/lota/internal/runner/direct/tfplugin")
+	file.Options.GoPackage = proto.String("github.com/lota-operator/lota/internal/runner/tfplugin")
 	file.MessageType = slices.DeleteFunc(file.MessageType, func(m *descriptorpb.DescriptorProto) bool {
 		return !slices.Contains(messages, m.GetName())
 	})
-	reply := named(named(file.MessageType, "GetProviderSchema").NestedType, "Response")
-	reply.NestedType = nil
-	reply.Field = slices.DeleteFunc(reply.Field, func(f *descriptorpb.FieldDescriptorProto) bool {
-		return !slices.Contains(schemaFields, f.GetName())
+	call := named(file.MessageType, "GetProviderSchema")
+	response := named(call.NestedType, "Response")
+	keepFields(response, responseFields)
+	summary := &descriptorpb.DescriptorProto{Name: proto.String("Summary")}
+	proto.Merge(summary, &descriptorpb.DescriptorProto{Field: response.Field, NestedType: response.NestedType})
+	for _, f := range summary.Field {
+		f.TypeName = proto.String(strings.Replace(f.GetTypeName(), ".Response.", ".Summary.", 1))
+	}
+	keepFields(summary, summaryFields)
+	call.NestedType = append(call.NestedType, summary)
+}
+
+// keepFields drops a message's other fields, and the entry types of those that were maps.
+func keepFields(message *descriptorpb.DescriptorProto, names []string) {
+	message.Field = slices.DeleteFunc(message.Field, func(f *descriptorpb.FieldDescriptorProto) bool {
+		return !slices.Contains(names, f.GetName())
+	})
+	message.NestedType = slices.DeleteFunc(message.NestedType, func(entry *descriptorpb.DescriptorProto) bool {
+		return !slices.ContainsFunc(message.Field, func(f *descriptorpb.FieldDescriptorProto) bool {
+			return strings.HasSuffix(f.GetTypeName(), "."+entry.GetName())
+		})
 	})
 }
 

@@ -419,6 +419,11 @@ spec:
                 description: The Secret, in the operator's namespace, that holds the
                   state.
                 type: string
+              warnings:
+                description: What the provider warns of, less everything secret.
+                items:
+                  type: string
+                type: array
             type: object
         required:
         - spec

@@ -7,11 +7,12 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/lota-operator/lota/internal/runner"
-	"github.com/lota-operator/lota/internal/runner/direct/tfplugin"
+	"github.com/lota-operator/lota/internal/runner/tfplugin"
 )
 
 // step is one call's worth of change: a create, an update or a delete.
 type step struct {
+	// config is as the user wrote it: only a plan sees it with ignored changes undone.
 	prior, config cty.Value
 	planned       object
 	// forcing is what the provider says cannot change in place.
@@ -35,7 +36,7 @@ func (o operation) plan(ctx context.Context) (*runner.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	saved := &savedPlan{pool: o.lease.process.pool, request: o.Request, refreshed: refreshed}
+	saved := &savedPlan{operation: o, refreshed: refreshed}
 	plan := &runner.Plan{Action: runner.NoOp, Refreshed: refreshed, Saved: saved}
 	switch {
 	case o.Goal == runner.Refresh, o.Goal == runner.Destroy && refreshed == nil:
@@ -58,7 +59,7 @@ func (o operation) plan(ctx context.Context) (*runner.Plan, error) {
 func (o operation) validate(ctx context.Context) error {
 	e := o.encoder()
 	return o.ask(ctx, e, "ValidateResourceConfig",
-		&tfplugin.ValidateResourceConfig_Request{TypeName: o.Resource.Name, Config: e.encode(o.Config), ClientCapabilities: capabilities},
+		&tfplugin.ValidateResourceConfig_Request{TypeName: o.Resource.Name, Config: e.encode(o.Config), ClientCapabilities: tfplugin.Capabilities},
 		&tfplugin.ValidateResourceConfig_Response{})
 }
 
@@ -84,6 +85,8 @@ func (o operation) planChange(ctx context.Context, prior object, plan *runner.Pl
 	// This plan is only for show. The create is planned anew, once the old resource is gone.
 	create, err := o.planStep(ctx, fresh, o.Config)
 	plan.Action, plan.After = runner.Replace, create.planned.value
+	// The plugin SDK keeps timeouts in the private data, so this is how a raised one applies to the delete.
+	prior.private = create.planned.private
 	return o.deletion(prior), err
 }
 
@@ -94,7 +97,7 @@ func (o operation) deletion(prior object) step {
 
 func (o operation) planDelete(ctx context.Context, prior object) (step, error) {
 	deletion := o.deletion(prior)
-	if !o.plansDestroy {
+	if !o.session.Capabilities.GetPlanDestroy() {
 		return deletion, nil
 	}
 	planned, err := o.askForPlan(ctx, prior, deletion.config, deletion.config)
@@ -115,7 +118,7 @@ func (o operation) planStep(ctx context.Context, prior object, config cty.Value)
 	}
 	const invalid = "The provider produced an invalid plan"
 	if planned.IsNull() || !planned.IsKnown() {
-		return step{}, failure(invalid, "it is empty")
+		return step{}, runner.Failure(invalid, "it is empty")
 	}
 	if err := o.blame(invalid+", which holds a write-only value", keptWriteOnly(block, planned)); err != nil {
 		return step{}, err
@@ -127,7 +130,7 @@ func (o operation) planStep(ctx context.Context, prior object, config cty.Value)
 		return step{}, err
 	}
 	return step{
-		prior: prior.value, config: config, forcing: answer.GetRequiresReplace(),
+		prior: prior.value, config: o.Config, forcing: answer.GetRequiresReplace(),
 		planned: object{value: planned, private: answer.GetPlannedPrivate(), identity: answer.GetPlannedIdentity()},
 	}, nil
 }
@@ -137,7 +140,7 @@ func (o operation) askForPlan(ctx context.Context, prior object, proposed, confi
 	var answer tfplugin.PlanResourceChange_Response
 	return &answer, o.ask(ctx, e, "PlanResourceChange", &tfplugin.PlanResourceChange_Request{
 		TypeName: o.Resource.Name, PriorState: e.encode(prior.value), ProposedNewState: e.encode(proposed), Config: e.encode(config),
-		PriorPrivate: prior.private, PriorIdentity: prior.identity, ProviderMeta: o.meta, ClientCapabilities: capabilities,
+		PriorPrivate: prior.private, PriorIdentity: prior.identity, ProviderMeta: o.meta(), ClientCapabilities: tfplugin.Capabilities,
 	}, &answer)
 }
 
@@ -145,7 +148,7 @@ func (o operation) askForPlan(ctx context.Context, prior object, proposed, confi
 func (o operation) replacePaths(update step) ([]cty.Path, error) {
 	var paths []cty.Path
 	for _, wire := range update.forcing {
-		path := pathOf(wire)
+		path := wire.Path()
 		before, hadIt := valueAt(update.prior, path)
 		after, hasIt := valueAt(update.planned.value, path)
 		if !hadIt && !hasIt {

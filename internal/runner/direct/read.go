@@ -4,22 +4,23 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/lota-operator/lota/internal/runner/direct/tfplugin"
+	"github.com/lota-operator/lota/internal/runner"
+	"github.com/lota-operator/lota/internal/runner/tfplugin"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
 
 // adopt imports a resource. Most providers only note the id, so the read after it is what finds out.
 func (o operation) adopt(ctx context.Context, id string) (*tfstate.Instance, error) {
 	var imported tfplugin.ImportResourceState_Response
-	err := o.call(ctx, o.Resource.Block, "ImportResourceState",
-		&tfplugin.ImportResourceState_Request{TypeName: o.Resource.Name, Id: id, ClientCapabilities: capabilities}, &imported)
+	err := o.session.Call(ctx, "ImportResourceState",
+		&tfplugin.ImportResourceState_Request{TypeName: o.Resource.Name, Id: id, ClientCapabilities: tfplugin.Capabilities}, &imported)
 	if err != nil {
 		return nil, err
 	}
 	found := o.nothing()
 	switch all := imported.GetImportedResources(); {
 	case len(all) > 1:
-		return nil, failure("Cannot import", fmt.Sprintf("the id stands for %d resources where one is expected", len(all)))
+		return nil, runner.Failure("Cannot import", fmt.Sprintf("the id stands for %d resources where one is expected", len(all)))
 	case len(all) == 1:
 		found = object{private: all[0].GetPrivate(), identity: all[0].GetIdentity()}
 		if found.value, err = decode(all[0].GetState(), o.Resource.Type); err != nil {
@@ -30,7 +31,7 @@ func (o operation) adopt(ctx context.Context, id string) (*tfstate.Instance, err
 		return nil, err
 	}
 	if found.value.IsNull() {
-		return nil, failure("Cannot import a non-existent resource", "the provider found nothing with this id")
+		return nil, runner.Failure("Cannot import a non-existent resource", "the provider found nothing with this id")
 	}
 	return o.store(found, false)
 }
@@ -45,7 +46,7 @@ func (o operation) readData(ctx context.Context) (*tfstate.Instance, error) {
 	}
 	var read tfplugin.ReadDataSource_Response
 	err = o.ask(ctx, e, "ReadDataSource",
-		&tfplugin.ReadDataSource_Request{TypeName: o.Resource.Name, Config: config, ProviderMeta: o.meta, ClientCapabilities: capabilities}, &read)
+		&tfplugin.ReadDataSource_Request{TypeName: o.Resource.Name, Config: config, ProviderMeta: o.meta(), ClientCapabilities: tfplugin.Capabilities}, &read)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +55,7 @@ func (o operation) readData(ctx context.Context) (*tfstate.Instance, error) {
 		return nil, err
 	}
 	if value.IsNull() {
-		return nil, failure("The provider found nothing", "")
+		return nil, runner.Failure("The provider found nothing", "")
 	}
 	return o.store(object{value: value}, false)
 }

@@ -6,9 +6,12 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/lota-operator/lota/internal/document"
-	"github.com/lota-operator/lota/internal/runner/direct/tfplugin"
+	"github.com/lota-operator/lota/internal/runner"
+	"github.com/lota-operator/lota/internal/runner/pool"
+	"github.com/lota-operator/lota/internal/runner/tfplugin"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
 
@@ -24,11 +27,11 @@ func (o operation) nothing() object { return object{value: cty.NullVal(o.Resourc
 func (o operation) encoder() *encoder { return &encoder{shape: o.Resource.Type} }
 
 // ask makes a call about the resource, unless its request could not be encoded.
-func (o operation) ask(ctx context.Context, e *encoder, name string, request any, into reply) error {
+func (o operation) ask(ctx context.Context, e *encoder, name string, request proto.Message, into pool.Reply) error {
 	if e.err != nil {
 		return e.err
 	}
-	return o.call(ctx, o.Resource.Block, name, request, into)
+	return o.session.Call(ctx, name, request, into)
 }
 
 // load has the provider bring the stored state up to date, which some do at the same version too.
@@ -47,7 +50,7 @@ func (o operation) load(ctx context.Context) (object, error) {
 		}
 	}
 	var upgraded tfplugin.UpgradeResourceState_Response
-	err := o.call(ctx, o.Resource.Block, "UpgradeResourceState", &tfplugin.UpgradeResourceState_Request{
+	err := o.session.Call(ctx, "UpgradeResourceState", &tfplugin.UpgradeResourceState_Request{
 		TypeName: o.Resource.Name, Version: int64(stored.SchemaVersion), RawState: &tfplugin.RawState{Json: attributes},
 	}, &upgraded)
 	if err != nil {
@@ -58,7 +61,7 @@ func (o operation) load(ctx context.Context) (object, error) {
 		return object{}, err
 	}
 	if loaded.value.IsNull() { // which must not pass for a resource that is gone
-		return object{}, failure("The provider returned nothing when asked to upgrade the state", "")
+		return object{}, runner.Failure("The provider returned nothing when asked to upgrade the state", "")
 	}
 	loaded.identity, err = o.loadIdentity(ctx)
 	return loaded, err
@@ -66,30 +69,30 @@ func (o operation) load(ctx context.Context) (object, error) {
 
 func (o operation) loadIdentity(ctx context.Context) (*tfplugin.ResourceIdentityData, error) {
 	stored := o.State.WithoutEmptyIdentity()
-	schema, hasIdentity := o.identities[o.Resource.Name]
+	schema, hasIdentity := o.session.Identities[o.Resource.Name]
 	switch {
 	case !hasIdentity || stored.Identity == nil:
 		return nil, nil
-	case stored.IdentitySchemaVersion > schema.version:
-		return nil, tooNew("identity", stored.IdentitySchemaVersion, schema.version)
-	case stored.IdentitySchemaVersion < schema.version:
+	case stored.IdentitySchemaVersion > schema.Version():
+		return nil, tooNew("identity", stored.IdentitySchemaVersion, schema.Version())
+	case stored.IdentitySchemaVersion < schema.Version():
 		var upgraded tfplugin.UpgradeResourceIdentity_Response
-		err := o.call(ctx, o.Resource.Block, "UpgradeResourceIdentity", &tfplugin.UpgradeResourceIdentity_Request{
+		err := o.session.Call(ctx, "UpgradeResourceIdentity", &tfplugin.UpgradeResourceIdentity_Request{
 			TypeName: o.Resource.Name, Version: int64(stored.IdentitySchemaVersion), RawIdentity: &tfplugin.RawState{Json: stored.Identity},
 		}, &upgraded)
 		return upgraded.GetUpgradedIdentity(), err
 	}
-	identity, err := ctyjson.Unmarshal(stored.Identity, schema.shape)
+	identity, err := ctyjson.Unmarshal(stored.Identity, schema.Type)
 	if err != nil {
-		return nil, failure("The stored identity does not fit the provider's schema", err.Error())
+		return nil, runner.Failure("The stored identity does not fit the provider's schema", err.Error())
 	}
-	e := encoder{shape: schema.shape}
+	e := encoder{shape: schema.Type}
 	wire := e.encode(identity)
 	return &tfplugin.ResourceIdentityData{IdentityData: wire}, e.err
 }
 
 func tooNew(what string, stored, supported uint64) error {
-	return failure("The state was written by a newer version of the provider",
+	return runner.Failure("The state was written by a newer version of the provider",
 		fmt.Sprintf("its %s version is %d, and this version reads up to %d", what, stored, supported))
 }
 
@@ -125,7 +128,7 @@ func (o operation) decodeState(wire *tfplugin.DynamicValue) (cty.Value, error) {
 		return cty.NilVal, err
 	}
 	if !v.IsWhollyKnown() {
-		return cty.NilVal, failure("The provider returned a state with unknown values", "")
+		return cty.NilVal, runner.Failure("The provider returned a state with unknown values", "")
 	}
 	return v, o.blame("The provider returned a write-only value", keptWriteOnly(o.Resource.Block, v))
 }
@@ -139,7 +142,7 @@ func (o operation) refresh(ctx context.Context, prior object) (object, error) {
 	var read tfplugin.ReadResource_Response
 	err := o.ask(ctx, e, "ReadResource", &tfplugin.ReadResource_Request{
 		TypeName: o.Resource.Name, CurrentState: e.encode(prior.value), Private: prior.private, CurrentIdentity: prior.identity,
-		ProviderMeta: o.meta, ClientCapabilities: capabilities,
+		ProviderMeta: o.meta(), ClientCapabilities: tfplugin.Capabilities,
 	}, &read)
 	if err != nil {
 		return object{}, err
@@ -159,18 +162,18 @@ func (o operation) store(current object, tainted bool) (*tfstate.Instance, error
 	}
 	attributes, err := ctyjson.Marshal(current.value, o.Resource.Type)
 	if err != nil {
-		return nil, failure("The provider returned a value that a state cannot hold", err.Error())
+		return nil, runner.Failure("The provider returned a value that a state cannot hold", err.Error())
 	}
 	state := (&tfstate.Instance{SchemaVersion: o.Resource.Version, Attributes: attributes, Private: current.private}).WithTaint(tainted)
-	schema, hasIdentity := o.identities[o.Resource.Name]
+	schema, hasIdentity := o.session.Identities[o.Resource.Name]
 	if !hasIdentity {
 		return state, nil
 	}
-	identity, err := decode(current.identity.GetIdentityData(), schema.shape)
+	identity, err := decode(current.identity.GetIdentityData(), schema.Type)
 	if err != nil || identity.IsNull() {
 		return state, err
 	}
-	state.IdentitySchemaVersion = schema.version
-	state.Identity, err = ctyjson.Marshal(cty.UnknownAsNull(identity), schema.shape)
+	state.IdentitySchemaVersion = schema.Version()
+	state.Identity, err = ctyjson.Marshal(cty.UnknownAsNull(identity), schema.Type)
 	return state.WithoutEmptyIdentity(), err
 }

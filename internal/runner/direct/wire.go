@@ -1,17 +1,13 @@
 package direct
 
 import (
-	"fmt"
+	"cmp"
 
 	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
-	"github.com/zclconf/go-cty/cty/msgpack"
 
-	"github.com/lota-operator/lota/internal/runner/direct/tfplugin"
+	"github.com/lota-operator/lota/internal/runner"
+	"github.com/lota-operator/lota/internal/runner/tfplugin"
 )
-
-// null is the null of every type.
-var null = &tfplugin.DynamicValue{Msgpack: []byte{0xc0}}
 
 // encoder keeps the first error, so that a request can be written in one piece.
 type encoder struct {
@@ -20,43 +16,24 @@ type encoder struct {
 }
 
 func (e *encoder) encode(v cty.Value) *tfplugin.DynamicValue {
-	if v.IsNull() {
-		return null
-	}
-	data, err := msgpack.Marshal(v, e.shape)
-	if err != nil && e.err == nil {
-		e.err = fmt.Errorf("encoding a value for the provider: %w", err)
-	}
-	return &tfplugin.DynamicValue{Msgpack: data}
+	wire, err := tfplugin.Encode(v, e.shape)
+	e.err = cmp.Or(e.err, err)
+	return wire
 }
 
 // decode reads a value of a reply. One that was left out is null.
-func decode(wire *tfplugin.DynamicValue, shape cty.Type) (v cty.Value, err error) {
-	switch {
-	case len(wire.GetMsgpack()) > 0:
-		v, err = msgpack.Unmarshal(wire.GetMsgpack(), shape)
-	case len(wire.GetJson()) > 0:
-		v, err = ctyjson.Unmarshal(wire.GetJson(), shape)
-	default:
-		v = cty.NullVal(shape)
-	}
+func decode(wire *tfplugin.DynamicValue, shape cty.Type) (cty.Value, error) {
+	v, err := wire.Decode(shape)
 	if err != nil {
-		return cty.NilVal, failure("The provider returned a value that does not fit its schema", err.Error())
+		return cty.NilVal, runner.Failure("The provider returned a value that does not fit its schema", err.Error())
 	}
 	return v, nil
 }
 
-func pathOf(wire *tfplugin.AttributePath) cty.Path {
-	var path cty.Path
-	for _, step := range wire.GetSteps() {
-		switch selector := step.GetSelector().(type) {
-		case *tfplugin.AttributePath_Step_AttributeName:
-			path = path.GetAttr(selector.AttributeName)
-		case *tfplugin.AttributePath_Step_ElementKeyString:
-			path = path.IndexString(selector.ElementKeyString)
-		case *tfplugin.AttributePath_Step_ElementKeyInt:
-			path = path.Index(cty.NumberIntVal(selector.ElementKeyInt))
-		}
+// meta returns the null that a provider with a provider_meta schema expects.
+func (o operation) meta() *tfplugin.DynamicValue {
+	if o.session.MetaSchema == nil {
+		return nil
 	}
-	return path
+	return tfplugin.Null
 }

@@ -1,15 +1,12 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os/exec"
-
-	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"github.com/lota-operator/lota/internal/runner"
-	"github.com/lota-operator/lota/internal/tfstate"
+	"github.com/lota-operator/lota/internal/runner/direct"
 )
 
 // savedPlan is a workspace with a plan file in it.
@@ -18,27 +15,30 @@ type savedPlan struct {
 	judged *runner.Plan
 }
 
-// Apply implements runner.Saved.
-func (p *savedPlan) Apply(ctx context.Context) (*tfstate.Instance, error) {
-	if err := context.Cause(ctx); err != nil {
-		return p.judged.Refreshed, err
+// Apply implements runner.Saved. The outcome comes from what the relay saw: a CLI that
+// fails may have been killed or have had no room to write, so its state file proves nothing.
+func (p *savedPlan) Apply(ctx context.Context) (runner.Result, error) {
+	r := p.run(ctx, "apply", "-json", "-lock=false", "-backup=-", planFile)
+	tally := direct.NewTally(p.Request, p.session, p.judged.Action, p.judged.Refreshed)
+	var failure error
+	for _, change := range r.Changes {
+		failure = cmp.Or(tally.Add(change), failure)
 	}
-	var log messages
-	runErr := p.tf.ApplyJSON(ctx, &log, tfexec.DirOrPlan(planFile), tfexec.Lock(false), tfexec.Backup("-"))
-	state, stateErr := p.readState()
-	if stateErr != nil { // a killed CLI can leave the file empty
-		return p.judged.Refreshed, fmt.Errorf("%w: %w", runner.ErrOutcomeUnknown, errors.Join(log.explain(runErr), stateErr))
+	result := tally.Result()
+	switch {
+	case failure != nil:
+		return result, failure
+	case result.Outcome != runner.Done && r.err == nil:
+		return result, errors.New("the CLI ended without making the change that it had planned")
+	case result.Outcome != runner.Done:
+		return result, cmp.Or(context.Cause(ctx), r.explain())
+	case r.err != nil:
+		p.Warnings.Add(runner.Diagnostics{{Summary: "The CLI failed, but the provider had made the change, and it is saved", Detail: r.explain().Error()}})
+		return result, nil
 	}
-	if runErr == nil {
-		return state, nil
+	// The CLI's own state also has its marks of what is sensitive.
+	if state, err := p.readState(); err == nil && (state == nil) == (result.State == nil) {
+		result.State = state
 	}
-	// An interrupted CLI exits just as it does after a provider's error.
-	var exit *exec.ExitError
-	if ctx.Err() == nil && errors.As(runErr, &exit) && exit.ExitCode() == 1 && log.providerAnswered() {
-		return state, log.explain(runErr)
-	}
-	if state == nil && p.judged.Action == runner.Update { // the CLI forgets a resource that its provider did not return
-		state = p.judged.Refreshed
-	}
-	return state, fmt.Errorf("%w: %w", runner.ErrOutcomeUnknown, log.explain(runErr))
+	return result, nil
 }

@@ -1,19 +1,21 @@
 package workspace
 
 import (
-	"errors"
+	"bytes"
+	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/hashicorp/terraform-exec/tfexec"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/lota-operator/lota/internal/hclconfig"
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/launch"
 	"github.com/lota-operator/lota/internal/runner"
+	"github.com/lota-operator/lota/internal/runner/pool"
+	"github.com/lota-operator/lota/internal/runner/relay"
 	"github.com/lota-operator/lota/internal/tfschema"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
@@ -27,74 +29,92 @@ const (
 	lineage = "00000000-0000-0000-0000-000000000000"
 )
 
-// workspace is one operation's directory, linked to an initialised provider.
+// workspace is one operation's directory, with its way to the provider. It holds none of the provider's settings.
 type workspace struct {
-	engine *Engine
-	cli    install.CLI
-	spec   launch.Spec
-	tf     *tfexec.Terraform
+	runner.Request
+	spec    launch.Spec
+	session *pool.Session
 }
 
-func (e *Engine) open(provider *runner.Provider) (*workspace, error) {
-	p := provider.Package
-	tf, err := e.takeHandle(p.CLI)
-	if err != nil {
-		return nil, err
-	}
+func (e *Engine) open(ctx context.Context, request runner.Request) (*workspace, error) {
 	if err := os.MkdirAll(e.options.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp(e.options.Dir, "")
+	dir, err := os.MkdirTemp(e.options.Dir, "workspace-")
 	if err != nil {
 		return nil, err
 	}
-	w := &workspace{engine: e, cli: p.CLI, tf: tf, spec: p.CLISpec(dir, e.options.Sandbox)}
-	w.spec.Writable = provider.AllowedPaths
-	maps.Copy(w.spec.Env, provider.Env)
-
-	config := hclwrite.NewEmptyFile()
-	hclconfig.Require(config.Body(), p.Requirement())
-	hclconfig.Fill(config.Body().AppendNewBlock("provider", []string{install.LocalName}).Body(), p.Settings, provider.Settings)
-	err = errors.Join(install.Supervised(tf, w.spec), p.Link(dir), w.write(providerFile, config.Bytes()))
+	p := request.Provider.Package
+	w := &workspace{Request: request, spec: launch.Spec{
+		Program: p.CLI.Path, Dir: dir, Sandbox: e.options.Sandbox, Offline: true,
+		Env: map[string]string{"TF_CLI_CONFIG_FILE": os.DevNull, "TF_IN_AUTOMATION": "1", "TF_INPUT": "0", "TMPDIR": dir},
+	}}
+	if w.session, err = e.options.Pool.Open(ctx, pool.UseFor(request, dir)); err == nil {
+		config := hclwrite.NewEmptyFile()
+		hclconfig.Require(config.Body(), p.Requirement())
+		config.Body().AppendNewBlock("provider", []string{install.LocalName}).Body().SetAttributeValue(relay.SessionSetting, cty.StringVal(install.LocalName))
+		err = w.write(providerFile, config.Bytes())
+	}
 	if err != nil {
 		w.Discard()
-		return nil, fmt.Errorf("preparing a workspace: %w", err)
+		return nil, err
 	}
 	return w, nil
 }
 
 // Discard removes the directory.
 func (w *workspace) Discard() {
-	if w.tf != nil {
-		_ = os.RemoveAll(w.spec.Dir) // what stays is swept at the next start
-		w.engine.returnHandle(w.cli, w.tf)
-		w.tf = nil
+	if w.session != nil {
+		w.session.Close()
 	}
+	_ = os.RemoveAll(w.spec.Dir) // what stays is swept at the next start
 }
+
+// run runs the CLI.
+func (w *workspace) run(ctx context.Context, args ...string) *run {
+	var stdout, stderr bytes.Buffer
+	report, err := relay.Run(ctx, relay.Command{Spec: w.spec, Args: args, Stdout: &stdout, Stderr: &stderr}, relay.Provider{
+		Source: w.Provider.Package.Source.String(), Types: []*tfschema.Resource{w.Resource},
+		Sessions: map[string]*pool.Session{install.LocalName: w.session},
+	})
+	return &run{Report: report, stdout: stdout.Bytes(), stderr: stderr.String(), err: err}
+}
+
+func (w *workspace) address() string { return w.Resource.Name + "." + tfstate.ResourceName }
 
 func (w *workspace) path(name string) string { return filepath.Join(w.spec.Dir, name) }
 
 func (w *workspace) write(name string, content []byte) error {
-	return os.WriteFile(w.path(name), content, 0o600)
+	if err := os.WriteFile(w.path(name), content, 0o600); err != nil {
+		return fmt.Errorf("preparing a workspace: %w", withoutPath(err))
+	}
+	return nil
 }
 
-func (w *workspace) writeEmptyResource(t tfschema.TypeName) error {
+// withoutPath keeps the name of a workspace, which is new each time, from making each failure another status.
+func withoutPath(err error) error {
+	if failed, ok := err.(*os.PathError); ok { //nolint:errorlint // package os does not wrap it
+		return failed.Err
+	}
+	return err
+}
+
+func (w *workspace) writeEmptyResource() error {
 	config := hclwrite.NewEmptyFile()
-	hclconfig.Resource(config.Body(), t, tfstate.ResourceName, install.LocalName)
+	hclconfig.Resource(config.Body(), w.Resource.TypeName, tfstate.ResourceName, install.LocalName)
 	return w.write(resourceFile, config.Bytes())
 }
 
-func (w *workspace) writeResource(request runner.Request) error {
+func (w *workspace) writeResource() error {
 	config := hclwrite.NewEmptyFile()
-	body := hclconfig.Resource(config.Body(), request.Resource.TypeName, tfstate.ResourceName, install.LocalName)
-	hclconfig.Fill(body, request.Resource.Block, request.Config)
-	hclconfig.IgnoreChanges(body, request.IgnoreChanges)
+	body := hclconfig.Resource(config.Body(), w.Resource.TypeName, tfstate.ResourceName, install.LocalName)
+	hclconfig.Fill(body, w.Resource.Block, w.Config)
+	hclconfig.IgnoreChanges(body, w.IgnoreChanges)
 	return w.write(resourceFile, config.Bytes())
 }
 
-func (w *workspace) writeState(request runner.Request) error {
-	source := request.Provider.Package.Source.String()
-	data, err := tfstate.New(lineage, 1).Add(source, request.Resource.TypeName, tfstate.ResourceName, request.State).Marshal()
+func (w *workspace) writeState() error {
+	data, err := tfstate.New(lineage, 1).Add(w.Provider.Package.Source.String(), w.Resource.TypeName, tfstate.ResourceName, w.State).Marshal()
 	if err != nil {
 		return err
 	}

@@ -4,27 +4,31 @@ import (
 	"archive/zip"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"reflect"
 
-	"github.com/hashicorp/terraform-exec/tfexec"
+	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/lota-operator/lota/internal/document"
-	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
 
+// exitChanges is the exit code of a plan that is not empty.
+const exitChanges = 2
+
 // Plan implements runner.Engine.
 func (e *Engine) Plan(ctx context.Context, request runner.Request) (*runner.Plan, error) {
-	w, err := e.open(request.Provider)
+	if plan := e.checkWarm(ctx, request); plan != nil {
+		return plan, nil
+	}
+	w, err := e.open(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	plan, err := w.plan(ctx, request)
+	plan, err := w.plan(ctx)
 	if err != nil {
 		w.Discard()
 		return nil, err
@@ -32,15 +36,33 @@ func (e *Engine) Plan(ctx context.Context, request runner.Request) (*runner.Plan
 	return plan, nil
 }
 
-func (w *workspace) plan(ctx context.Context, request runner.Request) (*runner.Plan, error) {
-	options, err := w.prepare(request)
+// checkWarm returns the empty plan of a routine check that finds nothing. All else, an error too, is for the CLI to judge.
+func (e *Engine) checkWarm(ctx context.Context, request runner.Request) *runner.Plan {
+	if !request.Routine {
+		return nil
+	}
+	plan, err := e.warm.Plan(ctx, request)
+	if err != nil {
+		return nil
+	}
+	if plan.Discard(); plan.Action != runner.NoOp {
+		return nil
+	}
+	if plan.Refreshed != nil && !request.Provider.Package.CLI.KeepsIdentities { // or it would come and go in the record
+		plan.Refreshed = plan.Refreshed.WithoutIdentity()
+	}
+	return plan
+}
+
+func (w *workspace) plan(ctx context.Context) (*runner.Plan, error) {
+	options, err := w.prepare()
 	if err != nil {
 		return nil, err
 	}
-	var log messages
-	changes, err := w.tf.PlanJSON(ctx, &log, options...)
-	if err != nil {
-		return nil, log.explain(err)
+	r := w.run(ctx, append([]string{"plan", "-json", "-lock=false", "-detailed-exitcode", "-out=" + planFile}, options...)...)
+	changes := r.exitedWith(exitChanges) && runner.CrashLine(r.stderr) == "" // a Go program that crashes exits with the same code
+	if r.err != nil && !changes {
+		return nil, r.explain()
 	}
 	refreshed, err := w.refreshedState()
 	if err != nil {
@@ -50,33 +72,33 @@ func (w *workspace) plan(ctx context.Context, request runner.Request) (*runner.P
 	plan.Saved = &savedPlan{workspace: w, judged: plan}
 	// Only an update or a replacement needs a second run to say what it changes.
 	switch {
-	case request.Goal == runner.Refresh:
-	case request.Goal == runner.Destroy:
+	case w.Goal == runner.Refresh:
+	case w.Goal == runner.Destroy:
 		if refreshed != nil {
 			plan.Action = runner.Delete
 		}
 	case refreshed == nil:
-		plan.Action, plan.After = runner.Create, request.Config
+		plan.Action, plan.After = runner.Create, w.Config
 	case changes:
 		err = w.describe(ctx, plan)
 	}
 	return plan, err
 }
 
-func (w *workspace) prepare(request runner.Request) ([]tfexec.PlanOption, error) {
-	options := []tfexec.PlanOption{tfexec.Out(planFile), tfexec.Lock(false)}
-	if err := w.writeState(request); err != nil {
+// prepare writes what a plan needs, and returns the options for its goal.
+func (w *workspace) prepare() (options []string, err error) {
+	if err := w.writeState(); err != nil {
 		return nil, err
 	}
-	switch request.Goal {
+	switch w.Goal {
 	case runner.Destroy:
-		return append(options, tfexec.Destroy(true)), nil
+		return []string{"-destroy"}, nil
 	case runner.Refresh:
-		return append(options, tfexec.RefreshOnly(true)), nil
+		return []string{"-refresh-only"}, nil
 	case runner.Recreate:
-		options = append(options, tfexec.Replace(address(request)))
+		options = []string{"-replace=" + w.address()}
 	}
-	return options, w.writeResource(request)
+	return options, w.writeResource()
 }
 
 // refreshedState takes the state out of the saved plan, which is a zip. The only
@@ -95,10 +117,14 @@ func (w *workspace) refreshedState() (*tfstate.Instance, error) {
 }
 
 func (w *workspace) describe(ctx context.Context, plan *runner.Plan) error {
-	w.tf.SetStdout(nil)
-	shown, err := w.tf.ShowPlanFile(ctx, planFile, tfexec.JSONNumber(true))
-	if err != nil {
-		return errors.New(install.PlainError(err.Error()))
+	r := w.run(ctx, "show", "-json", "-no-color", planFile)
+	if r.err != nil {
+		return r.explain()
+	}
+	var shown tfjson.Plan
+	shown.UseJSONNumber(true)
+	if err := json.Unmarshal(r.stdout, &shown); err != nil {
+		return fmt.Errorf("reading the saved plan: %w", err)
 	}
 	if len(shown.ResourceChanges) != 1 {
 		return fmt.Errorf("the plan changes %d resources where one is expected", len(shown.ResourceChanges))

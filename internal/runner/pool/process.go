@@ -1,4 +1,4 @@
-package direct
+package pool
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 // process is one provider's life in the pool: it starts, serves, and is then
 // retired, which means that it finishes what it has and takes nothing new.
 type process struct {
-	pool   *pool
+	pool   *Pool
 	recipe recipe
 
 	// ready is closed once client or startErr is set.
@@ -21,14 +21,19 @@ type process struct {
 	// stopped says that it has been told to cancel its calls.
 	stopped atomic.Bool
 
+	// born is just before it was configured, which is when providers make their credentials.
+	born time.Time
+
 	// The rest is guarded by the pool's lock.
-	born, lastUsed time.Time
+	lastUsed time.Time
 	// wanted counts the leases whose context has not ended.
 	wanted  int
 	leases  map[*lease]struct{}
 	retired bool
 	erred   bool
 }
+
+func (s *process) scope() *scope { return s.recipe.key.scope }
 
 func (s *process) live(delay time.Duration) {
 	s.client, s.startErr = s.configure(delay)
@@ -44,16 +49,17 @@ func (s *process) live(delay time.Duration) {
 func (s *process) configure(delay time.Duration) (*client, error) {
 	select {
 	case <-time.After(delay):
-	case <-s.pool.ctx.Done():
+	case <-s.scope().ctx.Done():
 		return nil, errClosed
 	}
-	ctx, cancel := context.WithTimeout(s.pool.ctx, startTimeout)
+	ctx, cancel := context.WithTimeout(s.scope().ctx, startTimeout)
 	defer cancel()
 	c, err := s.pool.open(ctx, s.recipe)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.configure(ctx, s.recipe.Package.Settings, s.recipe.settings); err != nil {
+	s.born = time.Now()
+	if err := c.configure(ctx, s.recipe.settings); err != nil {
 		s.pool.end(c)
 		return nil, err
 	}
@@ -74,11 +80,11 @@ func (s *process) takeOver() {
 	if old := p.serving[k]; old != nil {
 		old.retire()
 	}
-	s.born, s.lastUsed, s.leases = time.Now(), time.Now(), map[*lease]struct{}{}
+	s.lastUsed, s.leases = time.Now(), map[*lease]struct{}{}
 	p.serving[k] = s
 }
 
-// serve returns when the process is drained or dead, or the pool is closed.
+// serve returns when the process is drained or dead, or its scope is closed.
 func (s *process) serve() {
 	idle := time.NewTimer(s.pool.options.IdleTime)
 	defer idle.Stop()
@@ -93,7 +99,7 @@ func (s *process) serve() {
 			return
 		case <-s.drained:
 			return
-		case <-s.pool.ctx.Done():
+		case <-s.scope().ctx.Done():
 			return
 		}
 	}
@@ -136,7 +142,16 @@ func (s *process) interrupt() {
 	}
 }
 
-// crashed, retire, settle, worn and lend need the pool's lock held.
+// shareSecrets is for a process that has died. Each of its calls will quote its last words, which may hold another call's secret.
+func (s *process) shareSecrets() {
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
+	for l := range s.leases {
+		s.client.stderr.secrets.Include(l.session.use.Secrets)
+	}
+}
+
+// crashed, retire, settle and worn need the pool's lock held.
 
 func (s *process) crashed() {
 	if !s.retired {
@@ -160,60 +175,8 @@ func (s *process) settle() {
 	}
 }
 
-func (s *process) worn() bool {
+// worn reports whether a successor should start. That is a little before maxAge, so that no call has to wait for one.
+func (s *process) worn(maxAge time.Duration) bool {
 	options, age := s.pool.options, time.Since(s.born)
-	return age > options.MaxAge || s.erred && age > options.MaxAgeAfterError || s.client.calls.Load() >= options.MaxCalls
-}
-
-func (s *process) lend(ctx context.Context) *lease {
-	l := &lease{process: s, wanted: true, released: make(chan struct{})}
-	s.wanted++
-	s.leases[l] = struct{}{}
-	l.unwatch = context.AfterFunc(ctx, l.abandon)
-	return l
-}
-
-// lease is one operation's hold on a process.
-type lease struct {
-	process  *process
-	wanted   bool
-	unwatch  func() bool
-	released chan struct{}
-}
-
-// abandon is for an operation whose context has ended. The protocol can only
-// stop all calls at once, so that waits until the others have finished or ended too.
-func (l *lease) abandon() {
-	l.process.pool.mu.Lock()
-	defer l.process.pool.mu.Unlock()
-	l.process.retire()
-	l.letGo()
-}
-
-func (l *lease) letGo() {
-	if l.wanted {
-		l.wanted = false
-		l.process.wanted--
-		l.process.settle()
-	}
-}
-
-// release ends the operation, whose error was err.
-func (l *lease) release(err error) {
-	s, p := l.process, l.process.pool
-	abandoned := !l.unwatch()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	delete(s.leases, l)
-	close(l.released)
-	s.lastUsed, s.erred = time.Now(), s.erred || err != nil
-	switch {
-	case s.client.lost.Load():
-		s.crashed()
-	case abandoned:
-		s.retire()
-	case !s.retired && s.worn() && p.ctx.Err() == nil:
-		p.start(s.recipe)
-	}
-	l.letGo()
+	return age > maxAge-maxAge/10 || s.erred && age > options.MaxAgeAfterError || s.client.calls.Load() >= options.MaxCalls
 }

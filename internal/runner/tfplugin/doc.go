@@ -5,4 +5,4 @@
 // The generated file is under the Mozilla Public License 2.0, as its source is.
 package tfplugin
 
-//go:generate go -C ../../../../hack/gen run ./pluginstubs ../../internal/runner/direct/tfplugin
+//go:generate go -C ../../../hack/gen run ./pluginstubs ../../internal/runner/tfplugin

@@ -1,17 +1,15 @@
-package direct
+package pool
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -26,10 +24,8 @@ import (
 const (
 	// exitTime is how long a provider gets to exit by itself.
 	exitTime = time.Second
-	// longestSocketPath fits the address of a Unix socket on every system.
-	longestSocketPath = 103
-	// flowWindow is fixed, which spares each call the pings that would tune it.
-	flowWindow = 4 << 20
+	// FlowWindow is a fixed window for gRPC, which spares each call the pings that would tune it.
+	FlowWindow = 4 << 20
 )
 
 var handshake = plugin.HandshakeConfig{
@@ -44,22 +40,25 @@ type child struct {
 	version int
 	exited  <-chan struct{}
 
+	// dir is the child's own, and holds its socket.
 	dir    string
 	cmd    *exec.Cmd
 	plugin *plugin.Client
-	stderr lastWords
+	stderr stderr
 }
 
-func startChild(options Options, provider *runner.Provider) (*child, error) {
-	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
+func startChild(options Options, r recipe) (*child, error) {
+	parent := cmp.Or(r.key.scope.dir, options.Dir)
+	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp(options.Dir, "")
+	dir, err := os.MkdirTemp(parent, "provider-")
 	if err != nil {
 		return nil, err
 	}
-	c := &child{dir: dir}
-	if c.cmd, err = specOf(provider, dir, options.Sandbox).Command(context.Background()); err != nil {
+	c := &child{dir: dir, stderr: stderr{level: r.Process.LogLevel, log: options.Log.WithValues("provider", r.Name)}}
+	c.stderr.secrets.Add(r.Secrets...)
+	if c.cmd, err = specOf(r, dir, options.Sandbox).Command(context.Background()); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	plugins := plugin.PluginSet{"provider": connector{child: c}}
@@ -69,29 +68,32 @@ func startChild(options Options, provider *runner.Provider) (*child, error) {
 		Cmd: c.cmd, SkipHostEnv: true,
 		Logger: hclog.New(&hclog.LoggerOptions{Level: hclog.Off}), Stderr: &c.stderr,
 		GRPCDialOptions: []grpc.DialOption{
-			grpc.WithContextDialer(c.dial), grpc.WithStaticStreamWindowSize(flowWindow), grpc.WithStaticConnWindowSize(flowWindow),
+			grpc.WithContextDialer(c.dial), grpc.WithStaticStreamWindowSize(FlowWindow), grpc.WithStaticConnWindowSize(FlowWindow),
 		},
 	})
 	if err := c.connect(); err != nil {
 		c.kill()
 		summary, _, _ := strings.Cut(err.Error(), "\n")
-		return nil, runner.Diagnostics{{Summary: "The provider did not start", Detail: cmp.Or(c.stderr.crash(), c.stderr.last(), summary)}}
+		return nil, runner.Failure("The provider did not start", cmp.Or(c.stderr.crash(), c.stderr.last(), summary))
 	}
 	return c, nil
 }
 
-func specOf(provider *runner.Provider, dir string, sandbox bool) launch.Spec {
-	p := provider.Package
-	env := map[string]string{
-		// The socket goes in TMPDIR. Relative, because its path must be short.
-		"TMPDIR": ".",
-		// Nobody reads the provider's log, so it need not be written.
-		"TF_LOG_PROVIDER_" + strings.ToUpper(strings.ReplaceAll(p.Source.Type, "-", "_")): "off",
+func specOf(r recipe, dir string, sandbox bool) launch.Spec {
+	p := r.Package
+	// The socket goes in TMPDIR. Relative, because its path must be short.
+	workDir, tmpDir := dir, "."
+	if r.key.scope.dir != "" {
+		workDir, tmpDir = r.key.scope.dir, filepath.Base(dir)
 	}
-	maps.Copy(env, provider.Env)
+	env := map[string]string{
+		"TMPDIR": tmpDir, "HOME": dir,
+		"TF_LOG_PROVIDER_" + strings.ToUpper(strings.ReplaceAll(p.Source.Type, "-", "_")): cmp.Or(r.Process.LogLevel, "off"),
+	}
+	maps.Copy(env, r.Env)
 	return launch.Spec{
-		Program: p.Binary, Dir: dir, Env: env, Sandbox: sandbox,
-		Readable: []string{p.Content}, Writable: provider.AllowedPaths,
+		Program: p.Binary, Dir: workDir, Env: env, Sandbox: sandbox,
+		Readable: []string{p.Content}, Writable: r.AllowedPaths,
 	}
 }
 
@@ -113,23 +115,12 @@ func (c *child) dial(ctx context.Context, _ string) (net.Conn, error) {
 	}
 	for _, socket := range sockets {
 		if socket.Type() == os.ModeSocket && strings.HasPrefix(socket.Name(), "plugin") {
-			return dialIn(ctx, c.dir, socket.Name())
+			return launch.AtSocket(c.dir, socket.Name(), func(address string) (net.Conn, error) {
+				return new(net.Dialer).DialContext(ctx, "unix", address)
+			})
 		}
 	}
 	return nil, errors.New("the provider has no socket")
-}
-
-func dialIn(ctx context.Context, dir, name string) (net.Conn, error) {
-	path := filepath.Join(dir, name)
-	if len(path) > longestSocketPath {
-		open, err := os.Open(dir)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = open.Close() }()
-		path = fmt.Sprintf("/proc/self/fd/%d/%s", open.Fd(), name)
-	}
-	return new(net.Dialer).DialContext(ctx, "unix", path)
 }
 
 // kill ends the provider and all that it started, and removes its directory.
@@ -157,35 +148,4 @@ func (connector) GRPCServer(*plugin.GRPCBroker, *grpc.Server) error { return err
 func (c connector) GRPCClient(running context.Context, _ *plugin.GRPCBroker, conn *grpc.ClientConn) (any, error) {
 	c.child.conn, c.child.exited = conn, running.Done()
 	return conn, nil
-}
-
-// lastWords keeps what explains a provider's death. go-plugin writes it a line at a time.
-type lastWords struct {
-	mu                  sync.Mutex
-	crashLine, lastLine string
-}
-
-const longestLine = 500
-
-func (w *lastWords) Write(data []byte) (int, error) {
-	line := strings.TrimSpace(string(data[:min(len(data), longestLine)]))
-	// Log entries are JSON. They explain nothing, and can hold whole requests.
-	if line != "" && line[0] != '{' {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.crashLine, w.lastLine = cmp.Or(w.crashLine, runner.CrashLine(line)), line
-	}
-	return len(data), nil
-}
-
-func (w *lastWords) crash() string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.crashLine
-}
-
-func (w *lastWords) last() string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.lastLine
 }

@@ -1,0 +1,36 @@
+package pool
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	"github.com/lota-operator/lota/internal/runner"
+	"github.com/lota-operator/lota/internal/runner/tfplugin"
+)
+
+// recipe is all that goes into a process.
+type recipe struct {
+	*runner.Provider
+	settings *tfplugin.DynamicValue
+	key      key
+}
+
+// key is equal for recipes that can share a process.
+type key struct {
+	digest [sha256.Size]byte
+	scope  *scope
+}
+
+func recipeOf(provider *runner.Provider, s *scope) (recipe, error) {
+	settings, err := tfplugin.Encode(provider.Settings, provider.Package.Settings.Type)
+	// fmt prints a map in the order of its keys.
+	parts := fmt.Appendf(nil, "%q%q%q", provider.Package.Binary, provider.Env, provider.AllowedPaths)
+	if level := provider.Process.LogLevel; level != "" { // a log is one provider's, and hides that one's secrets
+		parts = fmt.Appendf(parts, "%q%q%q", level, provider.Name, provider.Secrets)
+	}
+	return recipe{Provider: provider, settings: settings, key: key{sha256.Sum256(append(parts, settings.GetMsgpack()...)), s}}, err
+}
+
+func (r recipe) maxAge() time.Duration { return cmp.Or(r.Process.MaxAge, runner.DefaultMaxAge) }

@@ -1,0 +1,163 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lota-operator/lota/internal/redact"
+	"github.com/lota-operator/lota/internal/runner"
+	"github.com/lota-operator/lota/internal/runner/tfplugin"
+	"github.com/lota-operator/lota/internal/tfschema"
+)
+
+// Use is what one operation wants of one provider. Warnings and Secrets are as in a runner.Request.
+type Use struct {
+	Provider *runner.Provider
+	Warnings *runner.Warnings
+	Secrets  *redact.Redactor
+	// Dir, if set, is the working directory of a private process. Default: a new one.
+	Dir string
+}
+
+// UseFor returns the Use of a request.
+func UseFor(request runner.Request, dir string) Use {
+	return Use{Provider: request.Provider, Warnings: request.Warnings, Secrets: request.Secrets, Dir: dir}
+}
+
+// Session is one operation's way to a provider. It borrows a process for each call, so one that
+// dies or grows old between two calls does no harm. It is safe for concurrent use.
+type Session struct {
+	*Traits
+	// Close frees the session, and ends its process if that is private.
+	Close func()
+
+	pool   *Pool
+	recipe recipe
+	use    Use
+}
+
+// Open returns a session once its provider is running and configured.
+func (p *Pool) Open(ctx context.Context, use Use) (*Session, error) {
+	own := p.everything
+	if use.Provider.Process.Private {
+		own = newScope(p.everything.ctx, use.Dir)
+	}
+	release := use.Provider.Package.Hold()
+	s := &Session{pool: p, use: use, Close: sync.OnceFunc(func() {
+		if own != p.everything {
+			p.closeScope(own)
+		}
+		release()
+	})}
+	if err := s.connect(ctx, own); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Session) connect(ctx context.Context, own *scope) (err error) {
+	if s.recipe, err = recipeOf(s.use.Provider, own); err != nil {
+		return err
+	}
+	l, err := s.acquire(ctx, false)
+	if err != nil {
+		return err
+	}
+	defer l.release(false)
+	s.Traits = l.process.client.traits
+	if tell := s.use.Provider.Configured; tell != nil {
+		tell(l.process.client.warnings)
+	}
+	return nil
+}
+
+// Provider returns the provider that the session leads to.
+func (s *Session) Provider() *runner.Provider { return s.use.Provider }
+
+// Invoke makes a call that changes nothing, by its name in protocol 6. An error means that the provider gave no reply.
+func (s *Session) Invoke(ctx context.Context, name string, request, reply proto.Message) error {
+	l, err := s.acquire(ctx, false)
+	if err != nil {
+		return err
+	}
+	return l.invoke(ctx, name, request, reply)
+}
+
+// Call is Invoke, with the provider's own errors as errors too.
+func (s *Session) Call(ctx context.Context, name string, request proto.Message, into Reply) error {
+	if err := s.Invoke(ctx, name, request, into); err != nil {
+		return err
+	}
+	return refusalIn(into, func() *tfschema.Block { return s.blockOf(name, request) })
+}
+
+// Exchange is one call that applies a change, and what came of it.
+type Exchange struct {
+	Request *tfplugin.ApplyResourceChange_Request
+	// Sent says that the request may have reached the provider.
+	Sent bool
+	// Reply is nil if there was none. Err then says why, and otherwise holds the provider's own errors.
+	Reply *tfplugin.ApplyResourceChange_Response
+	Err   error
+	// Interrupted says that the provider was told to stop before it replied.
+	Interrupted bool
+}
+
+// Apply has the provider make a change. Cancelling the call would lose its reply, and the
+// state in it, so when ctx ends the pool interrupts the provider, and this waits for that.
+func (s *Session) Apply(ctx context.Context, request *tfplugin.ApplyResourceChange_Request) Exchange {
+	const name = "ApplyResourceChange"
+	l, err := s.acquire(ctx, true)
+	if err != nil {
+		return Exchange{Request: request, Err: err}
+	}
+	reply := &tfplugin.ApplyResourceChange_Response{}
+	if err := l.invoke(context.WithoutCancel(ctx), name, request, reply); err != nil {
+		return Exchange{Request: request, Sent: true, Err: err}
+	}
+	return Exchange{
+		Request: request, Sent: true, Reply: reply, Interrupted: l.process.stopped.Load(),
+		Err: refusalIn(reply, func() *tfschema.Block { return s.blockOf(name, request) }),
+	}
+}
+
+// invoke makes the call that the lease is for, and releases it.
+func (l *lease) invoke(ctx context.Context, name string, request, reply proto.Message) error {
+	s, c := l.session, l.process.client
+	if s.recipe.Process.LogLevel != "" {
+		c.stderr.secrets.Include(s.use.Secrets)
+	}
+	err := c.invoke(ctx, name, request, reply)
+	if errors.Is(err, errDied) {
+		l.process.shareSecrets()
+		err = c.obituary(name)
+	}
+	failed := err != nil && ctx.Err() == nil
+	if r, ok := reply.(Reply); ok && len(r.GetDiagnostics()) > 0 {
+		errs, warnings := sortOut(r, s.blockOf(name, request))
+		s.use.Warnings.Add(warnings)
+		failed = failed || errs != nil && !strings.HasPrefix(name, "Validate") // a new process would not mend a bad argument
+	}
+	l.release(failed)
+	return err
+}
+
+// blockOf returns the schema in which the paths of a call's diagnostics lie.
+func (s *Session) blockOf(name string, request proto.Message) *tfschema.Block {
+	t := tfschema.TypeName{Mode: tfschema.Managed}
+	if strings.Contains(name, "Data") {
+		t.Mode = tfschema.Data
+	}
+	if typed, ok := request.(interface{ GetTypeName() string }); ok {
+		t.Name = typed.GetTypeName()
+	}
+	if resource, err := s.recipe.Package.Resource(t); err == nil {
+		return resource.Block
+	}
+	return tfschema.NewBlock(nil)
+}

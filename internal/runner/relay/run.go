@@ -1,0 +1,39 @@
+package relay
+
+import (
+	"context"
+	"io"
+	"maps"
+
+	"github.com/lota-operator/lota/internal/launch"
+)
+
+// Command is one run of the CLI.
+type Command struct {
+	launch.Spec
+	Args           []string
+	Stdout, Stderr io.Writer
+}
+
+// Run runs the CLI with the providers relayed to it, and returns its error as exec.Cmd.Run does. The relay's sockets
+// are in the CLI's directory until then. Run waits for the answer to each change under way, even if the CLI is killed.
+func Run(ctx context.Context, command Command, providers ...Provider) (report Report, err error) {
+	r, err := listen(ctx, command.Dir, providers)
+	if err != nil {
+		return report, err
+	}
+	defer func() { report = r.close() }()
+	env := map[string]string{"TF_REATTACH_PROVIDERS": r.attachments()}
+	maps.Copy(env, command.Env)
+	command.Env = env
+	cmd, err := command.Command(ctx, command.Args...)
+	if err != nil {
+		return report, err
+	}
+	cmd.Stdout, cmd.Stderr = command.Stdout, command.Stderr
+	if err := cmd.Start(); err != nil {
+		return report, err
+	}
+	r.serve(ctx, cmd.Process.Pid) // which leads a process group of its own
+	return report, cmd.Wait()
+}

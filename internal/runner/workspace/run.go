@@ -1,0 +1,75 @@
+package workspace
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os/exec"
+	"regexp"
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/runner"
+	"github.com/lota-operator/lota/internal/runner/relay"
+)
+
+// run is one run of the CLI that has ended.
+type run struct {
+	relay.Report
+	stdout []byte
+	stderr string
+	err    error
+}
+
+func (r *run) exitedWith(code int) bool {
+	exit, ok := errors.AsType[*exec.ExitError](r.err)
+	return ok && exit.ExitCode() == code
+}
+
+// explain says why a run failed.
+func (r *run) explain() error {
+	if r.Failure != nil {
+		return r.Failure
+	}
+	if failure := errorsIn(r.stdout); failure != nil {
+		return failure
+	}
+	if crash := runner.CrashLine(r.stderr); crash != "" {
+		return runner.Failure("The CLI crashed", crash)
+	}
+	if strings.TrimSpace(r.stderr) != "" {
+		return errors.New(install.PlainError(r.stderr))
+	}
+	return errors.New("the CLI did not finish: " + r.err.Error())
+}
+
+// argumentName finds the argument in a snippet. The rest of the line is a value, and may be secret.
+var argumentName = regexp.MustCompile(`^\s*([a-z][a-z0-9_]*)\s*=`)
+
+// errorsIn returns the errors among the lines that the CLI prints under -json.
+func errorsIn(output []byte) (failure runner.Diagnostics) {
+	ownTrouble := false
+	for line := range bytes.Lines(output) {
+		var message struct{ Diagnostic tfjson.Diagnostic }
+		if json.Unmarshal(line, &message) != nil || message.Diagnostic.Severity != tfjson.DiagnosticSeverityError {
+			continue
+		}
+		d := message.Diagnostic
+		// Of the errors that are about no part of the configuration, the first is the cause.
+		// The others tell a person at a terminal how to recover, in a workspace that is about to go.
+		if d.Range == nil && ownTrouble {
+			continue
+		}
+		ownTrouble = ownTrouble || d.Range == nil
+		diagnostic := runner.Diagnostic{Summary: d.Summary, Detail: d.Detail}
+		if d.Snippet != nil {
+			if match := argumentName.FindStringSubmatch(d.Snippet.Code); match != nil {
+				diagnostic.Path = match[1]
+			}
+		}
+		failure = append(failure, diagnostic)
+	}
+	return failure
+}
