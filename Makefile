@@ -1,8 +1,13 @@
 TOOLS := .tools/bin
 # A shared cache replays findings with the paths of other checkouts.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
+# On a cold cache compiling is a third of the tests' time. With the release's settings everywhere it
+# happens once, and it is quicker without debug data and with a lazy collector.
+export CGO_ENABLED := 0
+export GOFLAGS += -trimpath -gcflags=all=-dwarf=false
+export GOGC := 400
 
-.PHONY: build demo dev run test soak bench dist tools generate fmt vet lint check-generated
+.PHONY: build demo dev run test test-aws test-setups soak bench dist tools offline-tools generate fmt vet lint check-generated
 
 build: ## Build both programs into bin/.
 	go build -o bin/ ./cmd/...
@@ -27,11 +32,23 @@ test: tools ## Run every test.
 	go list -test -export ./... >/dev/null
 	go test -p 1 -parallel 6 -vet=off -timeout 40m ./...
 
+test-setups: tools ## Run the end-to-end tests on OpenTofu, and again with a process for each operation.
+	go test -parallel 6 -vet=off -timeout 40m ./test/e2e -cli=tofu
+	go test -parallel 6 -vet=off -timeout 40m ./test/e2e -unshared
+
+# These run where there is no network but loopback, so all that they build is fetched first.
+offline-tools: tools
+	hack/tools.sh aws
+	go list -deps ./cmd/... ./test/testprovider >/dev/null
+
+test-aws: offline-tools ## Run the aws provider against an emulator.
+	go test -p 1 -parallel 4 -vet=off -timeout 30m -tags aws -exec $(CURDIR)/hack/loopback.sh -run AWS ./test/aws ./test/engines
+
 soak: tools ## Kill the operator 200 times while it works.
 	go test -timeout 3h -count=1 -v ./test/e2e -run TestRandomKills -kills 200
 
-bench: tools ## Measure speed and memory; see docs/performance.md.
-	go test -timeout 3h -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./test/bench
+bench: offline-tools ## Measure speed and memory; see docs/performance.md.
+	go test -timeout 3h -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -exec $(CURDIR)/hack/loopback.sh ./test/bench
 
 dist: tools ## Build the release archives and the chart into dist/.
 	hack/dist.sh
@@ -47,7 +64,7 @@ fmt:
 	$(TOOLS)/golangci-lint fmt
 
 vet:
-	go vet ./...
+	go vet -tags aws ./...
 
 lint:
 	hack/tools.sh lint

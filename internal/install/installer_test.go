@@ -26,9 +26,11 @@ var (
 	nullResource = tfschema.TypeName{Mode: tfschema.Managed, Name: "null_resource"}
 )
 
-var nullProvider = sync.OnceValue(func() []byte {
-	return must(os.ReadFile(must(filepath.Glob(filepath.Join(harness.Mirror(), "*", "hashicorp", "null", "3.3.0", platform, "*")))[0]))
-})
+func nullProgram() string {
+	return must(filepath.Glob(filepath.Join(harness.Mirror(), "*", "hashicorp", "null", "3.3.0", platform, "*")))[0]
+}
+
+var nullProvider = sync.OnceValue(func() []byte { return must(os.ReadFile(nullProgram())) })
 
 // route is one way to come by a provider.
 type route struct {

@@ -112,6 +112,8 @@ const (
 // server is a provider registry, a provider mirror and a release server in one.
 type server struct {
 	*httptest.Server
+	// token, if set, is needed for all but the archives.
+	token string
 
 	mu       sync.Mutex
 	files    map[string][]byte
@@ -134,6 +136,10 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.requests = append(s.requests, r.URL.Path)
 	content, cut, beforeDownload := s.files[r.URL.Path], s.cutOff[r.URL.Path], s.beforeDownload
 	s.mu.Unlock()
+	if s.token != "" && path.Ext(r.URL.Path) != ".zip" && r.Header.Get("Authorization") != "Bearer "+s.token {
+		w.WriteHeader(http.StatusUnauthorized)
+		return
+	}
 	if content == nil {
 		http.NotFound(w, r)
 		return

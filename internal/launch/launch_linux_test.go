@@ -219,3 +219,34 @@ func TestACancelledChildIsInterruptedAndMayFinish(t *testing.T) {
 		t.Errorf("got %q and %v", got, cmd.ProcessState)
 	}
 }
+
+func TestAnOfflineChildSeesNoIdentityOrProxy(t *testing.T) {
+	for _, name := range []string{"GCE_METADATA_HOST", "HTTPS_PROXY", "AWS_ROLE_ARN"} {
+		t.Setenv(name, "inherited")
+	}
+	for offline, want := range map[bool]int{false: 3, true: 0} {
+		output, err := shell(t.Context(), t, launch.Spec{Dir: t.TempDir(), Offline: offline}, "env").Output()
+		if check(t, err); strings.Count(string(output), "=inherited") != want {
+			t.Errorf("with Offline %t the child sees:\n%s", offline, output)
+		}
+	}
+}
+
+func TestASandboxedChildCanMoveAFileBetweenItsFolders(t *testing.T) {
+	// mv would copy the file if it could not rename it, but then it would be another inode.
+	const script = `mkdir a b && : >a/file && ln a/file b/link && mv a/file b/file && test b/file -ef b/link`
+	if output, err := shell(t.Context(), t, launch.Spec{Dir: t.TempDir(), Sandbox: true}, script).CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, output)
+	}
+}
+
+// A machine without DMI has no such file, and then both must miss it.
+func TestASandboxedChildLearnsWhatMachineItIsOn(t *testing.T) {
+	read := func(sandbox bool) string {
+		output, _ := shell(t.Context(), t, launch.Spec{Dir: t.TempDir(), Sandbox: sandbox}, "cat /sys/class/dmi/id/product_name").CombinedOutput()
+		return string(output)
+	}
+	if inside, outside := read(true), read(false); inside != outside {
+		t.Errorf("inside the sandbox it reads %q, and outside %q", inside, outside)
+	}
+}

@@ -85,3 +85,21 @@ func TestAPlanHidesSecretsAndKeepsWhatForcesItWithinItsBound(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestWarningsAreBoundedRedactedAndKeptWhileTheyHold(t *testing.T) {
+	var redactor redact.Redactor
+	redactor.Add("hunter2")
+	all := runner.Diagnostics{{Summary: "A", Detail: "about\nhunter2"}, {Summary: "A", Detail: "about hunter2"}}
+	for i := range 20 {
+		all = append(all, runner.Diagnostic{Summary: fmt.Sprint("B", i), Detail: strings.Repeat("x", 5000)})
+	}
+	shown := Warnings(all, &redactor)
+	if len(shown) != MostWarnings || shown[0] != "A: about (sensitive)" || shown[1][0] != 'B' || len(shown[1]) > 1100 {
+		t.Errorf("the warnings are %.100q", shown)
+	}
+	applied := AfterApply([]string{"both", "plan"}, []string{"apply", "both"})
+	if got, want := fmt.Sprintf("%q %q", applied, AfterCheck(applied, []string{"read"})),
+		`["In the last apply: apply" "both" "plan"] ["In the last apply: apply" "read"]`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -3,8 +3,8 @@ package bench
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"maps"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -37,18 +37,44 @@ func role(s *lab.Scenario, prefix string) func(int) *unstructured.Unstructured {
 	}
 }
 
-// BenchmarkCreatingRoles measures both engines, the baseline and the floor on one server.
+// BenchmarkCreatingRoles measures both engines, the plain CLI and the floor, three times, each on new servers.
 func BenchmarkCreatingRoles(b *testing.B) {
+	figures := map[string][]float64{}
+	for i := range runs {
+		b.Run(fmt.Sprint("run", i+1), func(b *testing.B) {
+			measured := createRoles(b)
+			for _, unit := range slices.Sorted(maps.Keys(measured)) {
+				note(b, unit, measured[unit])
+				figures[unit] = append(figures[unit], measured[unit])
+			}
+		})
+	}
+	b.Run("median", func(b *testing.B) {
+		least := map[string]float64{"workspace/baseline": 4, "direct/baseline": 12, "direct/floor": 0.7}
+		for _, unit := range slices.Sorted(maps.Keys(figures)) {
+			switch value := median(figures[unit]); {
+			case unit == "writes/create":
+				report(b, unit, value, value <= 5, "at most 5")
+			case least[unit] > 0:
+				report(b, unit, value, value >= least[unit], fmt.Sprint("at least ", least[unit]))
+			default:
+				note(b, unit, value)
+			}
+		}
+	})
+}
+
+func createRoles(b *testing.B) map[string]float64 {
 	s := lab.New(b).Start(b)
 	provider := s.PostgresProvider("engine: Workspace")
 	time.Sleep(crdWarmUp)
 
-	baseline := plainCLI(s)
+	baseline, together := cliForEach(s), cliForAll(s)
 	workspace := rateToReady(s, cliRoles, role(s, "workspace"))
 
 	provider.Patch("spec: {engine: Direct}")
 	provider.AwaitReady()
-	awaitCount(s, func() int { return s.Operations(`operation="plan"`) }, 2*cliRoles, func(int) {})
+	awaitCount(s, checks(s), 2*cliRoles, func(int) {})
 	before := s.Writes()
 	warm := rateToReady(s, warmRoles, role(s, "direct"))
 	time.Sleep(time.Second) // for the last Events
@@ -56,26 +82,22 @@ func BenchmarkCreatingRoles(b *testing.B) {
 	s.Operator.Stop(syscall.SIGTERM)
 	least := floor(s)
 
-	if made := s.SQL("postgres", "select count(*) from pg_roles where rolname ~ '^(baseline|workspace|direct|floor)'"); made != fmt.Sprint(2*cliRoles+2*warmRoles) {
+	if made := s.SQL("postgres", "select count(*) from pg_roles where rolname ~ '^(baseline|together|workspace|direct|floor)'"); made != fmt.Sprint(2*cliRoles+3*warmRoles) {
 		b.Fatalf("PostgreSQL has %s roles", made)
 	}
-	note(b, "baseline-objects/s", baseline)
-	note(b, "workspace-objects/s", workspace)
-	note(b, "direct-objects/s", warm)
-	note(b, "floor-objects/s", least)
-	report(b, "workspace/baseline", workspace/baseline, workspace >= baseline, "at least 1")
-	report(b, "direct/baseline", warm/baseline, warm >= 12*baseline, "at least 12")
-	report(b, "direct/floor", warm/least, warm >= 0.7*least, "at least 0.7")
-	report(b, "writes/create", perCreate, perCreate <= 5, "at most 5")
+	return map[string]float64{
+		"baseline-objects/s": baseline, "one-apply-objects/s": together, "workspace-objects/s": workspace, "direct-objects/s": warm, "floor-objects/s": least,
+		"workspace/baseline": workspace / baseline, "direct/baseline": warm / baseline, "direct/floor": warm / least, "writes/create": perCreate,
+	}
 }
 
-const baselineConfig = `
+const rolesConfig = `
 terraform {
   required_providers {
     postgresql = { source = "cyrilgdn/postgresql", version = "1.26.0" }
   }
   backend "kubernetes" {
-    secret_suffix = "role%[1]dx"
+    secret_suffix = "%[1]sx"
     namespace     = %[2]q
     config_path   = %[3]q
   }
@@ -87,34 +109,35 @@ provider "postgresql" {
   sslmode  = "disable"
 }
 resource "postgresql_role" "this" {
-  name = "baseline%[1]d"
+  count = %[6]d
+  name  = "%[1]s_${count.index}"
 }
 `
 
-// plainCLI runs init, plan, show and apply for each object, on the kubernetes backend, four at a time.
-func plainCLI(s *lab.Scenario) float64 {
-	root := s.T.TempDir()
-	settings := filepath.Join(root, "cli.tfrc")
-	s.Must(os.WriteFile(settings, fmt.Appendf(nil, "provider_installation {\n  filesystem_mirror { path = %q }\n}\n", harness.Mirror()), 0o600))
+func plainRoles(s *lab.Scenario, name string, count int, commands ...[]string) error {
+	root, err := newPlainRoot(s, fmt.Sprintf(rolesConfig, name, s.Namespace, s.Cluster.Kubeconfig, s.Postgres.Port, harness.PostgresPassword, count))
+	if err == nil {
+		_, err = root.run(commands...)
+	}
+	return err
+}
+
+// cliForEach runs init, plan, show and apply for each object, on the kubernetes backend, four at a time.
+func cliForEach(s *lab.Scenario) float64 {
 	return rate(s, cliRoles, 4, func(i int) error {
-		dir := filepath.Join(root, fmt.Sprint(i))
-		config := fmt.Appendf(nil, baselineConfig, i, s.Namespace, s.Cluster.Kubeconfig, s.Postgres.Port, harness.PostgresPassword)
-		if err := errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, "main.tf"), config, 0o600)); err != nil {
-			return err
-		}
-		for _, args := range [][]string{{"init"}, {"plan", "-out=plan"}, {"show", "-json", "plan"}, {"apply", "plan"}} {
-			cmd := s.Cluster.Command(s.Context(), harness.Tool("terraform"), args...)
-			cmd.Dir, cmd.Env = dir, append(cmd.Env, "TF_CLI_CONFIG_FILE="+settings)
-			if output, err := cmd.CombinedOutput(); err != nil {
-				return fmt.Errorf("%s: %w\n%s", args[0], err, output)
-			}
-		}
-		return nil
+		return plainRoles(s, fmt.Sprint("baseline", i), 1, []string{"init"}, []string{"plan", "-out=plan"}, []string{"show", "-json", "plan"}, []string{"apply", "plan"})
+	})
+}
+
+// cliForAll makes all the roles in one configuration, with one init and one apply, as people use Terraform.
+func cliForAll(s *lab.Scenario) float64 {
+	return warmRoles * rate(s, 1, 1, func(int) error {
+		return plainRoles(s, "together", warmRoles, []string{"init"}, []string{"apply", "-auto-approve"})
 	})
 }
 
 // floor does for each object only what no operator can avoid: the object's own
-// create, a warm provider's validate, plan and apply, and four bare writes.
+// create, a warm provider's validate, plan and apply through Direct's own client, and four bare writes.
 func floor(s *lab.Scenario) float64 {
 	ctx := s.Context()
 	installer, err := install.New(install.Options{DataDir: s.T.TempDir(), Binary: harness.Tool("terraform"), Mirror: harness.Mirror()})

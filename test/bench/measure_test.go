@@ -1,11 +1,9 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
+	"slices"
 	"testing"
 	"time"
 
@@ -22,7 +20,8 @@ const (
 	crdWarmUp = 6 * time.Second
 	// clients is how many objects are submitted at once.
 	clients = 8
-	mib     = 1 << 20
+	// runs is how often a figure is taken whose target is within the noise. Its median counts.
+	runs = 3
 )
 
 // report records a figure, and fails the benchmark if it is outside its target.
@@ -35,6 +34,10 @@ func report(b *testing.B, unit string, value float64, met bool, target string) {
 }
 
 func note(b *testing.B, unit string, value float64) { report(b, unit, value, true, "") }
+
+func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 // rate calls do for 0 to n-1, so many at once, and returns the calls for each second.
 func rate(s *lab.Scenario, n, atOnce int, do func(i int) error) float64 {
@@ -84,47 +87,4 @@ func awaitCount(s *lab.Scenario, count func() int, want int, each func(now int))
 		// Each look costs the operator a census, so look rarely while the end is far.
 		time.Sleep(min(50*time.Millisecond+time.Duration(want-now)*2*time.Millisecond, time.Second))
 	}
-}
-
-// usage is what Linux has counted for some processes.
-type usage struct {
-	cpu      time.Duration
-	resident float64 // MiB
-}
-
-// usageOf returns a process's own memory, and its CPU time with that of the children that it has waited for.
-func usageOf(pid string) (u usage, parent string) {
-	stat, _ := os.ReadFile("/proc/" + pid + "/stat")
-	fields := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:]))
-	if len(fields) < 22 {
-		return u, "" // it has just exited
-	}
-	number := func(i int) int { n, _ := strconv.Atoi(fields[i]); return n }
-	const tick = 10 * time.Millisecond
-	u.cpu = time.Duration(number(11)+number(12)+number(13)+number(14)) * tick
-	u.resident = float64(number(21)*os.Getpagesize()) / mib
-	return u, fields[1]
-}
-
-func operatorUsage(s *lab.Scenario) usage {
-	u, _ := usageOf(strconv.Itoa(s.Operator.PID()))
-	return u
-}
-
-// treeUsage sums the operator and all that descend from it.
-func treeUsage(s *lab.Scenario) (total usage) {
-	own, parents := map[string]usage{}, map[string]string{}
-	processes, _ := filepath.Glob("/proc/[0-9]*")
-	for _, process := range processes {
-		pid := filepath.Base(process)
-		own[pid], parents[pid] = usageOf(pid)
-	}
-	for pid, u := range own {
-		for ; pid != ""; pid = parents[pid] {
-			if pid == strconv.Itoa(s.Operator.PID()) {
-				total.cpu, total.resident = total.cpu+u.cpu, total.resident+u.resident
-			}
-		}
-	}
-	return total
 }

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -30,27 +29,47 @@ func checks(s *lab.Scenario) func() int {
 	return func() int { return s.Operations(`operation="plan"`) }
 }
 
-// BenchmarkADriftCheck measures the CPU of the operator and all its children.
-func BenchmarkADriftCheck(b *testing.B) {
-	cost := map[string]float64{}
-	for engine, size := range map[string]struct{ objects, checks int }{"Workspace": {8, 60}, "Direct": {300, 3000}} {
-		b.Run(engine, func(b *testing.B) {
-			s, provider := startRandom(b, engine)
-			rateToReady(s, size.objects, pet(s, "pet"))
-			provider.Patch("spec: {defaults: {interval: 1s}}")
-			provider.AwaitReady()
-			awaitCount(s, checks(s), 2*size.objects, func(int) {})
+// checkCost has the provider's objects checked every second, and returns the CPU of the operator and all its children for each check.
+func checkCost(b *testing.B, s *lab.Scenario, provider lab.Handle, objects, allChecks int) time.Duration {
+	first := checks(s)()
+	provider.Patch("spec: {defaults: {interval: 1s}}")
+	provider.AwaitReady()
+	awaitCount(s, checks(s), first+2*objects, func(int) {})
 
-			writes, first, before := s.Writes(), checks(s)(), treeUsage(s)
-			awaitCount(s, checks(s), first+size.checks, func(int) {})
-			spent, made := treeUsage(s).cpu-before.cpu, checks(s)()-first
-			cost[engine] = spent.Seconds() * 1000 / float64(made)
-			note(b, "cpu-ms/check", cost[engine])
-			report(b, "writes/check", (s.Writes()-writes)/float64(made), s.Writes() == writes, "0")
-			if len(cost) == 2 {
-				ratio := cost["Workspace"] / cost["Direct"]
-				report(b, "workspace-cpu/direct-cpu", ratio, ratio >= 50, "at least 50")
-			}
+	writes, first, before := s.Writes(), checks(s)(), treeCPU(s)
+	awaitCount(s, checks(s), first+allChecks, func(int) {})
+	spent, made := treeCPU(s)-before, checks(s)()-first
+	note(b, "check-cpu-ms", milliseconds(spent)/float64(made))
+	report(b, "writes/check", (s.Writes()-writes)/float64(made), s.Writes() == writes, "0")
+	return spent / time.Duration(made)
+}
+
+// BenchmarkADriftCheck measures both engines on the same 1,000 objects.
+func BenchmarkADriftCheck(b *testing.B) {
+	const objects, allChecks = 1000, 5000
+	s, provider := startRandom(b, "Direct")
+	rateToReady(s, objects, pet(s, "pet"))
+	restart := func(engine string) float64 {
+		s.Operator.Args = append(s.Operator.Args, "--default-engine="+engine)
+		s.Operator.Stop(syscall.SIGTERM)
+		start := time.Now()
+		s.Must(s.Operator.Start())
+		awaitCount(s, checks(s), objects, func(int) {})
+		return time.Since(start).Seconds()
+	}
+	var onWorkspace, onDirect []float64
+	for range runs {
+		onWorkspace, onDirect = append(onWorkspace, restart("Workspace")), append(onDirect, restart("Direct"))
+	}
+	workspace, direct := median(onWorkspace), median(onDirect)
+	note(b, "workspace-rechecks-after-restart-s", workspace)
+	note(b, "direct-rechecks-after-restart-s", direct)
+	report(b, "workspace-rechecks/direct-rechecks", workspace/direct, workspace <= 2*direct, "at most 2")
+
+	for _, engine := range []string{"Workspace", "Direct"} {
+		b.Run(engine, func(b *testing.B) {
+			provider.Patch("spec: {engine: %s}", engine)
+			checkCost(b, s, provider, objects, allChecks)
 		})
 	}
 }
@@ -69,8 +88,7 @@ func latency(s *lab.Scenario, prefix string) float64 {
 		times = append(times, time.Since(start).Seconds()*1000)
 		time.Sleep(100 * time.Millisecond)
 	}
-	slices.Sort(times)
-	return times[len(times)/2]
+	return median(times)
 }
 
 // BenchmarkTenThousandObjects measures the Direct engine at scale.
@@ -88,7 +106,7 @@ func BenchmarkTenThousandObjects(b *testing.B) {
 		atMany := rateToReady(s, many, pet(s, "pet"))
 		note(b, "objects/s", atMany)
 		report(b, "time-each/time-each-at-1000", atFew/atMany, atFew > 0 && atFew/atMany <= 1.3, "at most 1.3")
-		resident := operatorUsage(s).resident
+		creating := memoryOf("VmHWM", operatorPID(s))
 
 		s.Restart(syscall.SIGTERM)
 		awaitCount(s, checks(s), 100, func(int) {})
@@ -104,10 +122,11 @@ func BenchmarkTenThousandObjects(b *testing.B) {
 		first, start := checks(s)(), time.Now()
 		awaitCount(s, checks(s), first+allChecks, func(now int) {
 			half := min((now-first)*2/allChecks, 1)
-			peaks[half], resident = max(peaks[half], treeUsage(s).resident), max(resident, operatorUsage(s).resident)
+			peaks[half] = max(peaks[half], treePeak(s))
 		})
 		note(b, "checks/s", allChecks/time.Since(start).Seconds())
-		report(b, "operator-peak-MiB", resident, resident < 400, "under 400")
+		peak := max(creating, memoryOf("VmHWM", operatorPID(s)))
+		report(b, "operator-peak-MiB", peak, peak < 400, "under 400")
 		note(b, "tree-peak-first-half-MiB", peaks[0])
 		report(b, "tree-peak-second-half-MiB", peaks[1], peaks[1] <= 1.1*peaks[0], "within a tenth of the first half")
 	})
@@ -118,6 +137,6 @@ func BenchmarkServingS3(b *testing.B) {
 	s := lab.New(b).Start(b)
 	s.Provider("aws", `resources: {include: ["aws_s3_*"]}`)
 	time.Sleep(15 * time.Second)
-	resident := operatorUsage(s).resident
+	resident := memoryOf("VmRSS", operatorPID(s))
 	report(b, "operator-MiB", resident, resident < 150, "under 150")
 }

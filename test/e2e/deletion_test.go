@@ -241,7 +241,10 @@ func TestADefaultThatTheOperatorHasNotHeardOfStillStopsADestroy(t *testing.T) {
 	role.AwaitReady()
 
 	proxy.Cut()
-	proxy.Refuse(func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/lotaproviders") })
+	// News of a CRD would have the operator read the provider anew, and so hear of the default after all.
+	proxy.Refuse(func(r *http.Request) bool {
+		return strings.HasSuffix(r.URL.Path, "/lotaproviders") || strings.HasSuffix(r.URL.Path, "/customresourcedefinitions")
+	})
 	provider.Patch("spec: {defaults: {onDelete: Block}}")
 	role.Delete()
 	s.Eventually(func() error {

@@ -262,16 +262,21 @@ func TestTheSandboxKeepsProvidersFromTheOperatorsFiles(t *testing.T) {
 		awaitApply(s.Put("TimeSleep", "busy", "provider: time, create_duration: 10m"))
 		workspaces, err := filepath.Glob(filepath.Join(s.Operator.Dir, "workspaces", "*", "*"))
 		s.Must(err)
-		equal(t, "the number of workspaces", len(workspaces), 1)
-		info, err := os.Stat(workspaces[0])
-		s.Must(err)
-		equal(t, "a workspace's mode", info.Mode().Perm(), 0o700)
-		s.Must(os.WriteFile(workspaces[0]+"/secret", []byte(s.Canary()), 0o600))
+		// The provider has a folder, and so has the CLI if there is one.
+		if len(workspaces) == 0 || len(workspaces) > 2 {
+			t.Fatalf("the workspaces are %v", workspaces)
+		}
+		sources := map[string]string{"kubeconfig": s.Cluster.Kubeconfig, "environment": fmt.Sprintf("/proc/%d/environ", s.Operator.PID())}
+		for i, workspace := range workspaces {
+			info, err := os.Stat(workspace)
+			s.Must(err)
+			equal(t, "a workspace's mode", info.Mode().Perm(), 0o700)
+			s.Must(os.WriteFile(workspace+"/secret", []byte(s.Canary()), 0o600))
+			sources[fmt.Sprint("workspace", i)] = workspace + "/secret"
+		}
 		s.Must(os.WriteFile(dir+"/allowed", []byte("fine"), 0o600))
 
-		for name, source := range map[string]string{
-			"kubeconfig": s.Cluster.Kubeconfig, "workspace": workspaces[0] + "/secret", "environment": fmt.Sprintf("/proc/%d/environ", s.Operator.PID()),
-		} {
+		for name, source := range sources {
 			s.Put("LocalFile", name, "provider: local, filename: %s/%s, source: %s", dir, name, source).Await(v1alpha1.ReasonApplyFailed, "permission denied")
 		}
 		s.Put("LocalFile", "copy", "provider: local, filename: %s/copy, source: %[1]s/allowed", dir).AwaitReady()

@@ -28,6 +28,20 @@ func awaitNoChildren(s *lab.Scenario) {
 	})
 }
 
+// killChildren kills the operator's children whose command line holds the words.
+func killChildren(s *lab.Scenario, words string) {
+	s.T.Helper()
+	killed := 0
+	for pid, line := range children(s.Operator) {
+		if n, _ := strconv.Atoi(pid); strings.Contains(line, words) && syscall.Kill(n, syscall.SIGKILL) == nil {
+			killed++
+		}
+	}
+	if killed == 0 {
+		s.T.Fatalf("no child has %q", words)
+	}
+}
+
 func TestACreateThatIsCutOffIsNeverRepeatedBlindly(t *testing.T) {
 	lab.OnBothEngines(t, func(t *testing.T, s *lab.Scenario) {
 		s.Provider("time")
@@ -74,16 +88,32 @@ func TestAKilledProviderLeavesItsCreateOpenAndHarmsNoOther(t *testing.T) {
 		s.Provider("random")
 		sleep := s.Put("TimeSleep", "sleep", "provider: time, create_duration: 10m")
 		awaitApply(sleep)
-		for pid, line := range children(s.Operator) {
-			if strings.Contains(line, "terraform-provider-time") {
-				n, _ := strconv.Atoi(pid)
-				s.Must(syscall.Kill(n, syscall.SIGKILL))
-			}
-		}
+		killChildren(s, "terraform-provider-time")
 		sleep.Await(v1alpha1.ReasonCreateOutcomeUnknown)
 		s.Put("RandomPet", "pet", "provider: random").AwaitReady()
 		s.Put("TimeStatic", "now", "provider: time").AwaitReady()
 	})
+}
+
+func TestAKilledCLIDuringACreateAfterDriftMakesNoSecondResource(t *testing.T) {
+	t.Parallel()
+	s := lab.Shared(t).Start(t)
+	s.KubernetesProvider()
+	claim := s.Put("KubernetesPersistentVolumeClaimV1", "claim", unboundClaim, "10m")
+	bindClaim(s)
+	claim.AwaitReady()
+	s.Kubectl("delete", "pvc/data")
+	claim.Annotate(v1alpha1.AnnotationReconcile, "now")
+	s.Eventually(func() error {
+		_, err := s.Cluster.Kubectl(s.Context(), "", "get", "-n", s.Namespace, "pvc/data")
+		return err
+	})
+	killChildren(s, " apply ")
+	bindClaim(s)
+	claim.AwaitEvent(v1alpha1.EventProviderWarning)
+	contains(t, strings.Join(claim.AwaitReady().Status.Warnings, ""), "The CLI failed")
+	equal(t, "the uid", claim.Field("status.attributes.metadata.uid"), s.Kubectl("get", "pvc", "-o", "jsonpath={.items[*].metadata.uid}"))
+	equal(t, "the applies", s.Operations(`operation="apply"`), 2)
 }
 
 func TestSIGTERMLetsACreateFinishAndSavesIt(t *testing.T) {

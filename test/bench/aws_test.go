@@ -1,0 +1,101 @@
+package bench
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/test/harness"
+	"github.com/lota-operator/lota/test/lab"
+)
+
+func group(s *lab.Scenario, prefix string) func(int) *unstructured.Unstructured {
+	return func(i int) *unstructured.Unstructured {
+		name := fmt.Sprint(prefix, i)
+		return manifest(s, "AwsIamGroup", name, document.Object{"provider": "aws", "name": name})
+	}
+}
+
+// BenchmarkAwsOnWorkspace measures the default engine on aws_iam_group, against moto.
+func BenchmarkAwsOnWorkspace(b *testing.B) {
+	const creates, allChecks, atOnce = 48, 1000, 8
+	s := lab.New(b).Start(b)
+	provider, moto := s.AWSProvider("[aws_iam_group]")
+	installing := memoryOf("VmHWM", operatorPID(s))
+	plan := plainPlan(s, moto)
+	s.Restart(syscall.SIGTERM) // so that the operator's peak is not that of reading the schema, once
+	rateToReady(s, 1, group(s, "first"))
+
+	before := treeCPU(s)
+	perSecond := rateToReady(s, creates, group(s, "timed"))
+	create := (treeCPU(s) - before) / creates
+
+	// Apart from the timed creates, since looking this often takes CPU from them.
+	var peak float64
+	var mostCLIs int
+	done, watched := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(watched)
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(20 * time.Millisecond):
+				peak, mostCLIs = max(peak, treePeak(s)), max(mostCLIs, runningCLIs(s))
+			}
+		}
+	}()
+	rateToReady(s, creates, group(s, "watched"))
+	close(done)
+	if <-watched; mostCLIs != atOnce {
+		b.Fatalf("at most %d CLIs ran at once", mostCLIs)
+	}
+	check := checkCost(b, s, provider, 2*creates+1, allChecks)
+
+	note(b, "plain-plan-cpu-ms", milliseconds(plan))
+	note(b, "creates/s", perSecond)
+	note(b, "create-cpu-ms", milliseconds(create))
+	report(b, "plain-plan/create", float64(plan)/float64(create), plan >= 10*create, "at least 10")
+	report(b, "plain-plan/check", float64(plan)/float64(check), plan >= 250*check, "at least 250")
+	report(b, "tree-peak-MiB", peak, peak < 1536, "under 1536")
+	note(b, "operator-peak-while-installing-MiB", installing)
+}
+
+func runningCLIs(s *lab.Scenario) (n int) {
+	for _, pid := range tree(operatorPID(s)) {
+		if name, _ := os.ReadFile("/proc/" + pid + "/comm"); strings.TrimSpace(string(name)) == "terraform" {
+			n++
+		}
+	}
+	return n
+}
+
+// plainPlan returns the CPU time of one terraform plan of one group, in a root that is initialised.
+func plainPlan(s *lab.Scenario, moto *harness.Moto) time.Duration {
+	config := fmt.Sprintf("terraform {\n required_providers {\n aws = { source = \"hashicorp/aws\", version = %q }\n }\n}\n"+
+		"resource \"aws_iam_group\" \"this\" {\n name = \"plain\"\n}\nprovider \"aws\" {\n", harness.ProviderVersions["aws"])
+	for name, value := range moto.Settings() {
+		config += fmt.Sprintf("%s = %q\n", name, value)
+	}
+	var env []string
+	for name, value := range moto.Env() {
+		env = append(env, name+"="+value)
+	}
+	root, err := newPlainRoot(s, config+"}\n", env...)
+	s.Must(err)
+	_, err = root.run([]string{"init"})
+	s.Must(err)
+	var times []time.Duration
+	for range runs {
+		cpu, err := root.run([]string{"plan"})
+		s.Must(err)
+		times = append(times, cpu)
+	}
+	return median(times)
+}

@@ -1,0 +1,180 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/test/harness"
+	"github.com/lota-operator/lota/test/lab"
+)
+
+// testProvider is a LotaProvider of test/testprovider, in an API group of its own.
+type testProvider struct {
+	lab.Handle
+	s *lab.Scenario
+	// world is the folder that stands for its remote API, and cache the operator's --data-dir.
+	world, cache string
+}
+
+// withTestProvider restarts the operator with a mirror that has these versions, and applies the first with more settings.
+func withTestProvider(s *lab.Scenario, versions []string, settings, more string) testProvider {
+	s.T.Helper()
+	p, mirror := testProvider{s: s, world: s.T.TempDir(), cache: s.T.TempDir()}, s.T.TempDir()
+	s.Must(harness.MirrorTestProvider(mirror, versions...))
+	s.Operator.Args = append(s.Operator.Args, "--provider-mirror="+mirror, "--data-dir="+p.cache)
+	s.Restart(syscall.SIGTERM)
+	// Or it would still be writing while the folders are removed.
+	s.T.Cleanup(func() { s.Operator.Stop(syscall.SIGKILL) })
+	p.Handle = s.Put("LotaProvider", "test", `name: $NS, source: %s, version: %s, resources: {include: [lotatest_fault, lotatest_entry]},
+		allowedPaths: [%q], schema: [{name: root, value: %[3]q}, %s], %s`, harness.TestProviderSource, versions[0], p.world, settings, more)
+	p.AwaitReady()
+	return p
+}
+
+var oneVersion = []string{"1.0.0"}
+
+func (p testProvider) put(kind, name, format string, args ...any) lab.Handle {
+	p.s.T.Helper()
+	return p.s.Handle(kind, name).InGroup(p.s.Namespace).Put("provider: test, "+format, args...)
+}
+
+func (p testProvider) lines(file string) []string {
+	content, _ := os.ReadFile(filepath.Join(p.world, file))
+	return strings.Fields(string(content))
+}
+
+func TestObjectsThatShareAParentLoseNoUpdateWhileTheirProviderIsRecycled(t *testing.T) {
+	lab.OnBothEngines(t, func(t *testing.T, s *lab.Scenario) {
+		p := withTestProvider(s, oneVersion, "", "concurrency: 20, process: {shared: true, maxAge: 1s}")
+		var entries []lab.Handle
+		for i := range 20 {
+			entries = append(entries, p.put("LotatestEntry", fmt.Sprint("e", i), "name: e%d", i))
+		}
+		for _, h := range entries {
+			h.AwaitReady()
+		}
+		equal(t, "the number of entries", len(p.lines("list")), len(entries))
+		equal(t, "the applies", s.Operations(`operation="apply"`), len(entries))
+		entries[0].Recheck()
+		if len(p.lines("configured")) < 2 {
+			t.Error("one process outlived its maxAge")
+		}
+	})
+}
+
+func TestSpecProcessTakesEffectAsPeopleWriteIt(t *testing.T) {
+	s := lab.Quick(t)
+	token := s.Canary()
+	s.Secret("token", "value", token)
+	s.Secret("name", "value", s.Password())
+	p := withTestProvider(s, oneVersion, "{name: token, valueFrom: {secretKeyRef: {name: token, key: value}}}", "process: {shared: true, logLevel: off}")
+	fault := p.put("LotatestFault", "a", "valuesFrom: [%s]", fromSecret("name", "name"))
+	fault.AwaitReady()
+	fault.Recheck()
+	equal(t, "the processes", len(p.lines("configured")), 1)
+	equal(t, "whether the provider's log is on", strings.Contains(s.Operator.Log(), "Logging in"), false)
+
+	p.Patch("spec: {process: {shared: false, logLevel: DEBUG}}")
+	p.AwaitReady()
+	fault.Patch("spec: {on_update: none}")
+	fault.AwaitReady()
+	before := len(p.lines("configured"))
+	fault.Recheck()
+	if len(p.lines("configured")) == before {
+		t.Error("an operation used the process of another")
+	}
+	s.Eventually(func() error {
+		if n := s.Metric("lota_provider_processes"); n != 0 {
+			return fmt.Errorf("%v processes run", n)
+		}
+		return nil
+	})
+	contains(t, s.Operator.Log(), "Logging in with (sensitive)", "Working on (sensitive)", `"provider":"`+s.Namespace+`/test"`)
+
+	for process, words := range map[string]string{"{logLevel: loud}": "none of off, error", "{logLevel: true}": "none of off", "{logLevel: off, maxAge: 10ms}": "at least 1s"} {
+		p.Patch("spec: {process: %s}", process)
+		p.Await(v1alpha1.ReasonInvalidSpec, "spec.process", words)
+	}
+}
+
+func warningEvents(h lab.Handle) int {
+	return len(slices.DeleteFunc(h.Events(), func(reason string) bool { return reason != v1alpha1.EventProviderWarning }))
+}
+
+func TestWarningsShowForAsLongAsTheyHoldAndAreAnnouncedOnce(t *testing.T) {
+	lab.OnBothEngines(t, func(t *testing.T, s *lab.Scenario) {
+		s.Secret("token", "value", "old"+s.Canary())
+		name := "n" + s.Namespace + "secret"
+		s.Plant(name)
+		s.Secret("name", "value", name)
+		p := withTestProvider(s, oneVersion, "{name: token, valueFrom: {secretKeyRef: {name: token, key: value}}}", "")
+		fault := p.put("LotatestFault", "a", "on_create: warn, valuesFrom: [%s]", fromSecret("name", "name"))
+		const applied = "In the last apply: Told to warn: It is about (sensitive)"
+		shown := func() string { return strings.Join(fault.Recheck().Status.Warnings, "|") }
+		fault.AwaitReady()
+		equal(t, "the warnings after a check", shown(), applied)
+		p.AwaitEvent(v1alpha1.EventProviderWarning)
+		equal(t, "the provider's warning", p.Field("status.warnings[0]"), "token: Expires soon: Replace (sensitive)")
+
+		file := filepath.Join(p.world, name+".warning")
+		s.Must(os.WriteFile(file, []byte("It is\nold"), 0o600))
+		for range 2 {
+			equal(t, "the warnings while a read warns", shown(), applied+"|Read with a warning: It is old")
+		}
+		version := p.Get().ResourceVersion
+		s.Restart(syscall.SIGTERM)
+		s.Must(os.Remove(file))
+		equal(t, "the warnings once it does not", shown(), applied)
+		equal(t, "the Events", fmt.Sprint(warningEvents(fault), warningEvents(p.Handle)), "2 1")
+		equal(t, "the provider's version after a restart", p.Get().ResourceVersion, version)
+
+		fault.Patch("spec: {on_create: null}")
+		equal(t, "the warnings after an edit", len(fault.AwaitReady().Status.Warnings), 0)
+	})
+}
+
+func TestAFieldThatOnlyAWarningNamesIsInTheStatus(t *testing.T) {
+	lab.OnBothEngines(t, func(t *testing.T, s *lab.Scenario) {
+		s.KubernetesProvider()
+		manifest := s.Put("KubernetesManifest", "typo", `provider: kubernetes,
+			manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: typo, namespace: $NS}, immutible: true}`)
+		manifest.Await(v1alpha1.ReasonPlanFailed)
+		contains(t, manifest.Field("status.warnings[0]"), "immutible")
+	})
+}
+
+func TestVersionsThatNothingUsesLeaveTheDisk(t *testing.T) {
+	s := lab.Quick(t)
+	var versions []string
+	for i := range 11 {
+		versions = append(versions, fmt.Sprintf("1.%d.0", i))
+	}
+	p := withTestProvider(s, versions, "", "")
+	following, suspended := p.put("LotatestFault", "following", "name: a"), p.put("LotatestFault", "suspended", "name: b")
+	following.AwaitReady()
+	suspended.AwaitReady()
+	suspended.Patch("spec: {lifecycle: {suspend: true}}")
+	suspended.Await(v1alpha1.ReasonSuspended)
+	for _, version := range versions[1:] {
+		p.Patch("spec: {version: %s}", version)
+		p.AwaitReady()
+	}
+	s.Eventually(func() error {
+		dirs, _ := filepath.Glob(filepath.Join(p.cache, "providers", "*", harness.TestProviderSource, "*"))
+		for i := range dirs {
+			dirs[i] = filepath.Base(dirs[i])
+		}
+		// The first wrote the state of the suspended object.
+		if left := strings.Join(dirs, " "); left != "1.0.0 1.10.0" || s.Metric("lota_provider_processes") > 1 {
+			return fmt.Errorf("the cache holds %s, and %v processes run", left, s.Metric("lota_provider_processes"))
+		}
+		return nil
+	})
+	equal(t, "the reason", following.Recheck().Ready().Reason, v1alpha1.ReasonReady)
+}
