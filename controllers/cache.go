@@ -54,7 +54,7 @@ func metadataOf(coreKind string) *metav1.PartialObjectMetadata {
 }
 
 func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
-	err := indexer.IndexField(ctx, metadataOf("Secret"), indexTag, func(secret client.Object) []string { return state.TagsOf(secret) })
+	err := indexer.IndexField(ctx, metadataOf("Secret"), indexTag, func(secret client.Object) []string { return state.IndexOf(secret) })
 	if err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func newAccess(p *v1alpha1.LotaProvider, pkg *install.Package, settings inputs.S
 	}
 	config, err := settings.Config(pkg.Settings)
 	provider := &runner.Provider{
-		Name: providerLabel(object.ProviderKey(p.Namespace, p.Name)), Package: pkg, Process: process,
+		Name: providerLabel(object.ProviderKey(p.Namespace, p.Name)), Tenant: p.Namespace, Package: pkg, Process: process,
 		Settings: config, Env: settings.Env, Secrets: settings.Secrets, AllowedPaths: p.Spec.AllowedPaths,
 	}
 	return &access{Provider: provider, settings: settings, whereabouts: settings.Whereabouts(pkg.Settings)}, err

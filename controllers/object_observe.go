@@ -66,7 +66,7 @@ func (r *objectRun) read(ctx context.Context) error {
 	reading, cancel := r.withDeadline(ctx)
 	defer cancel()
 	request := r.request(runner.Converge)
-	request.IgnoreChanges = nil
+	request.State, request.IgnoreChanges = nil, nil
 	instance, err := r.provider.engine.Read(reading, request)
 	if err != nil {
 		return failure(reading, v1alpha1.ReasonPlanFailed, "Reading the data source", err)

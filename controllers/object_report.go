@@ -28,6 +28,10 @@ func (r *objectRun) report(stopping context.Context, outcome error) reconcile.Re
 	r.progress.stop()
 	ctx, cancel := context.WithTimeout(log.IntoContext(r.life.saving, log.FromContext(stopping)), reportTimeout)
 	defer cancel()
+	about, old, warnings := subject{r.key, r.object.UID}, r.object.Status, r.warnings()
+	if r.heard.applied { // no later run would hear them again, and after a destroy there is no status to hold them
+		defer r.announceWarnings(ctx, about, old.Warnings, warnings)
+	}
 	defer r.announceChanges(ctx)
 
 	p := asProblem(outcome, v1alpha1.ReasonPlanFailed)
@@ -52,8 +56,7 @@ func (r *objectRun) report(stopping context.Context, outcome error) reconcile.Re
 		message = status.Message(p, &r.redactor)
 		next.Conditions, next.Plan = status.NotReady(next.Conditions, r.object.Generation, p, message), p.Plan
 	}
-	next.Warnings = r.warnings()
-	old := r.object.Status
+	next.Warnings = warnings
 	if err := r.writeStatus(ctx, next); err != nil {
 		if !errors.Is(err, kinds.ErrStale) {
 			log.FromContext(ctx).Info("Writing a status failed, and is retried", "object", r.key.String(), "error", r.redactor.Message(err.Error()))
@@ -61,9 +64,11 @@ func (r *objectRun) report(stopping context.Context, outcome error) reconcile.Re
 		return r.retry()
 	}
 	if p != nil {
-		r.announceProblem(ctx, subject{r.key, r.object.UID}, old.Conditions, p, message)
+		r.announceProblem(ctx, about, old.Conditions, p, message)
 	}
-	r.announceWarnings(ctx, subject{r.key, r.object.UID}, old.Warnings, next.Warnings)
+	if !r.heard.applied {
+		r.announceWarnings(ctx, about, old.Warnings, warnings)
+	}
 	if p != nil && (p.Kind() == problem.Transient || r.record == nil && r.again > 0) {
 		return r.retry()
 	}

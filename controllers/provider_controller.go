@@ -107,7 +107,9 @@ func (r *providerRun) offer(ctx context.Context) (*install.Package, error) {
 	if err != nil {
 		s.trouble = asProblem(err, v1alpha1.ReasonInstallFailed).Reason
 	}
-	r.status.Warnings = r.warnings(s.access)
+	if s.access != nil {
+		r.status.Warnings = r.warnings(s.access)
+	}
 	if ctx.Err() == nil {
 		r.catalog.put(r.key, s)
 	}
@@ -164,6 +166,7 @@ func (r *providerRun) configure(ctx context.Context, pkg *install.Package, engin
 	}
 	a.validated, err = engine.Validate(ctx, a.Provider)
 	if _, refused := errors.AsType[runner.Diagnostics](err); refused {
+		r.status.Warnings = r.warnings(a)
 		return nil, problem.Invalid("spec.schema: %v", err)
 	}
 	if err != nil {

@@ -43,5 +43,6 @@ func (r *providerRun) finalize(ctx context.Context) error {
 	if err := r.setFinalizer(ctx, controllerutil.RemoveFinalizer); err != nil {
 		return err
 	}
+	r.catalog.remove(r.key) // now: the news of its end may be slow, and another shard may get a new one of its name
 	return errGone
 }

@@ -62,9 +62,6 @@ func (r *providerRun) report(ctx context.Context, outcome error) error {
 // warnings returns status.warnings. Some come only when an object first needs the
 // provider, so until then the old ones stay: a restart must change no status.
 func (r *providerRun) warnings(a *access) []string {
-	if a == nil {
-		return nil
-	}
 	if configured := a.configured.Load(); configured != nil {
 		return status.Warnings(*configured, &r.redactor)
 	}

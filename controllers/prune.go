@@ -27,9 +27,8 @@ func (op *operator) pruneCache(ctx context.Context) error {
 		}
 		removed, err := op.Installer.Prune(func(source install.Source, v *version.Version) bool {
 			// A reference to an object is read with the schema that its state was written with.
-			writers, err := op.tagged(ctx, state.WriterTag(source.Type, v.String()))
-			return err != nil || len(writers) > 0 ||
-				slices.ContainsFunc(providers.Items, func(p v1alpha1.LotaProvider) bool { return op.needsVersion(&p, source, v) })
+			return op.mayBeTagged(ctx, state.WriterTag(source.Type, v.String())) ||
+				slices.ContainsFunc(providers.Items, func(p v1alpha1.LotaProvider) bool { return op.needsVersion(ctx, &p, source, v) })
 		}, pruneDelay)
 		if err != nil {
 			log.FromContext(ctx).Error(err, "Could not remove unused providers from the cache")
@@ -41,12 +40,21 @@ func (op *operator) pruneCache(ctx context.Context) error {
 	return nil
 }
 
-func (op *operator) needsVersion(p *v1alpha1.LotaProvider, source install.Source, v *version.Version) bool {
+func (op *operator) mayBeTagged(ctx context.Context, tag string) bool {
+	records, err := op.tagged(ctx, tag)
+	return err != nil || len(records) > 0
+}
+
+func (op *operator) needsVersion(ctx context.Context, p *v1alpha1.LotaProvider, source install.Source, v *version.Version) bool {
 	if own, _, err := install.Requested(p.Spec.Name, p.Spec.Source, v.String()); err != nil || own.Identity() != source.Identity() {
 		return false
 	}
+	key := object.ProviderKey(p.Namespace, p.Name)
+	if op.mayBeTagged(ctx, state.WithoutWriter(state.UsesTag(key))) {
+		return true
+	}
 	// Until a new version is installed, the way back must stay open.
-	if loaded := op.catalog.get(object.ProviderKey(p.Namespace, p.Name)); op.inShard(p) && (loaded == nil || loaded.pkg == nil || loaded.pkg.Version.Equal(v)) {
+	if loaded := op.catalog.get(key); op.inShard(p) && (loaded == nil || loaded.pkg == nil || loaded.pkg.Version.Equal(v)) {
 		return true
 	}
 	named, err := install.ParseVersion(p.Spec.Version)

@@ -9,12 +9,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"os/exec"
 )
 
 // orderVariable carries an order to the supervisor.
 const orderVariable = "LOTA_LAUNCH"
+
+// SupervisorPID stands for the id of a supervisor that has yet to start. No process has it.
+const SupervisorPID = math.MaxInt32
 
 // Spec describes a child process.
 type Spec struct {
@@ -23,6 +27,8 @@ type Spec struct {
 	Dir string
 	// Env is added to the allow-listed variables.
 	Env map[string]string
+	// PIDIn names a variable of Env in which the supervisor replaces SupervisorPID by its own id.
+	PIDIn string
 	// Offline leaves out the variables for proxies and identities, which can hold credentials.
 	Offline bool
 	// Sandbox confines it to system files, Program, Dir, the files that its
@@ -33,9 +39,9 @@ type Spec struct {
 
 // order is what the supervisor needs to know.
 type order struct {
-	Program, Dir       string
-	Sandbox            bool
-	Readable, Writable []string
+	Program, Dir, PIDIn string
+	Sandbox             bool
+	Readable, Writable  []string
 }
 
 // Supervisor returns the program to run in place of the child, with the child's
@@ -47,7 +53,7 @@ func (s Spec) Supervisor() (program string, env map[string]string, err error) {
 	}
 	env = inherited(s.Offline)
 	maps.Copy(env, s.Env)
-	o := order{Program: s.Program, Dir: s.Dir, Sandbox: s.Sandbox}
+	o := order{Program: s.Program, Dir: s.Dir, PIDIn: s.PIDIn, Sandbox: s.Sandbox}
 	if s.Sandbox {
 		o.Readable = append(append(namedFiles(env), s.Program), s.Readable...)
 		o.Writable = append([]string{s.Dir}, s.Writable...)

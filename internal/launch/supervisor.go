@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -54,6 +56,9 @@ func supervise(encoded string) (int, error) {
 	}
 	child := exec.Command(o.Program, os.Args[1:]...) //nolint:noctx // it is stopped by signals
 	child.Dir, child.Stdin, child.Stdout, child.Stderr = o.Dir, os.Stdin, os.Stdout, os.Stderr
+	if o.PIDIn != "" {
+		child.Env = append(os.Environ(), o.PIDIn+"="+strings.ReplaceAll(os.Getenv(o.PIDIn), strconv.Itoa(SupervisorPID), strconv.Itoa(os.Getpid())))
+	}
 	child.SysProcAttr = diesWithParent()
 	if err := child.Start(); err != nil {
 		return 0, err

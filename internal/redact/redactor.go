@@ -4,7 +4,6 @@ package redact
 
 import (
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -62,9 +61,14 @@ func (r *Redactor) Include(other *Redactor) {
 		return
 	}
 	other.mu.Lock()
-	values := slices.Collect(maps.Keys(other.secrets))
+	known := maps.Clone(other.secrets)
 	other.mu.Unlock()
-	r.Add(values...)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.secrets == nil {
+		r.secrets = map[string]*secret{}
+	}
+	maps.Copy(r.secrets, known)
 }
 
 func (r *Redactor) add(value string) {

@@ -26,14 +26,16 @@ type Engine interface {
 	// Import returns the state of an existing resource, and an error if there is none.
 	// It uses only the request's Provider and Resource.
 	Import(ctx context.Context, request Request, id string) (*tfstate.Instance, error)
-	// Read reads a data source. The request's State is what it gave the last time.
+	// Read reads a data source.
 	Read(ctx context.Context, request Request) (*tfstate.Instance, error)
 }
 
 // Provider is an installed provider with its resolved settings. It is immutable.
 type Provider struct {
 	// Name stays the same when the version or the settings change.
-	Name     string
+	Name string
+	// Tenant is equal for providers that may share a process, and so its directory and its crashes.
+	Tenant   string
 	Package  *install.Package
 	Settings cty.Value
 	// Env is added to the allow-listed environment.

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"path"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +20,8 @@ const (
 	// annotationObject names a record's object, as JSON.
 	annotationObject = v1alpha1.Domain + "/object"
 	tagPrefix        = "tag." + v1alpha1.Domain + "/"
+
+	writerPrefix = tagPrefix + "by-"
 
 	roleRecord   = "record"
 	roleChunk    = "chunk"
@@ -44,7 +47,7 @@ func UsesTag(used object.Key) string { return tagPrefix + "uses-" + hashKey(used
 
 // WriterTag is on the records whose state this version of a provider, such as postgresql, wrote.
 func WriterTag(provider, version string) string {
-	return tagPrefix + "by-" + hash(provider, version)[:16]
+	return writerPrefix + hash(provider, version)[:16]
 }
 
 // ClaimTag is on the records of this one's provider and kind that hold id. It is
@@ -73,6 +76,20 @@ func TagsOf(secret metav1.Object) []string {
 	for label := range secret.GetLabels() {
 		if strings.HasPrefix(label, tagPrefix) {
 			tags = append(tags, label)
+		}
+	}
+	return tags
+}
+
+// WithoutWriter stands, in an index, for a tag on a record that has no WriterTag, as those of the first release have not.
+func WithoutWriter(tag string) string { return tag + " by none" }
+
+// IndexOf returns what a record can be looked up by: its tags, and WithoutWriter of each if that applies.
+func IndexOf(secret metav1.Object) []string {
+	tags := TagsOf(secret)
+	if !slices.ContainsFunc(tags, func(tag string) bool { return strings.HasPrefix(tag, writerPrefix) }) {
+		for _, tag := range tags {
+			tags = append(tags, WithoutWriter(tag))
 		}
 	}
 	return tags

@@ -136,6 +136,16 @@ func TestWarningsShowForAsLongAsTheyHoldAndAreAnnouncedOnce(t *testing.T) {
 
 		fault.Patch("spec: {on_create: null}")
 		equal(t, "the warnings after an edit", len(fault.AwaitReady().Status.Warnings), 0)
+
+		fault.Patch("spec: {on_delete: warn}")
+		fault.AwaitReady()
+		fault.Delete().AwaitGone()
+		s.Eventually(func() error {
+			if n := warningEvents(fault); n != 3 {
+				return fmt.Errorf("with that of the destroy there are %d Events", n)
+			}
+			return nil
+		})
 	})
 }
 

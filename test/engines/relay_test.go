@@ -187,12 +187,15 @@ func TestARoutineCheckRunsTheCLIOnlyIfItFindsSomething(t *testing.T) {
 	planErr, readErr := ask(true)
 	check(t, planErr)
 	check(t, readErr)
-	for _, routine := range []bool{false, true} {
-		planErr, readErr = ask(routine)
-		expectError(t, planErr, "not a directory")
-		expectError(t, readErr, "not a directory")
-		p.edit("a", `{"text": "drifted"}`)
-	}
+	planErr, readErr = ask(false)
+	expectError(t, planErr, "not a directory")
+	expectError(t, readErr, "not a directory")
+	p.edit("a", `{"text": "drifted"}`)
+	planErr, _ = ask(true)
+	expectError(t, planErr, "not a directory")
+	p.write("a.fatal", "")
+	planErr, _ = ask(true)
+	expectError(t, planErr, "died during ReadResource")
 }
 
 const aliasedRoot = `

@@ -24,6 +24,11 @@ func TestSiblingsThatShareAParentLoseNoUpdate(t *testing.T) {
 			provider.Process.MaxAge = 300 * time.Millisecond
 			return provider
 		},
+		"AcrossTenants": func(p pooled, i int) *runner.Provider {
+			provider := p.provider(testProvider)
+			provider.Tenant = fmt.Sprint(i % 2)
+			return provider
+		},
 		"AcrossANewCredential": func(p pooled, i int) *runner.Provider {
 			provider := p.providerWith(testProvider, "", fmt.Sprintf(`{"root": %q, "token": "t%d"}`, p.world, i%2))
 			provider.Name = "one"
@@ -60,7 +65,7 @@ func TestASuccessorWaitsOnlySoLongForItsPredecessorsChange(t *testing.T) {
 	const handover = 500 * time.Millisecond
 	p := newPooled(t, pool.Options{HandoverTime: handover})
 	slow, next := p.hang("slow", "hang"), p.resource("lotatest_fault")
-	p.Retire(next.Provider)
+	next.Provider.Process.MaxAge = time.Nanosecond
 	plan, began := next.plan(runner.Converge, `{"name": "next"}`, "Create"), time.Now()
 	check(t, next.apply(t.Context(), plan))
 	if took := time.Since(began); took < handover || p.awaitFault("next") == slow.pid {
@@ -116,7 +121,24 @@ func TestWarningsArriveBesideAnErrorAndWithout(t *testing.T) {
 		if got, want := s.Warnings.Take().Error(), "Read with a warning: It is old; Told to warn: It is about a"; got != want {
 			t.Errorf("the warnings are %q, want %q", got, want)
 		}
+
+		r.write("refuse", "")
+		refused := r.subject(r.providerWith(testProvider, "", fmt.Sprintf(`{"root": %q, "token": "older"}`, r.world)), tfschema.Managed, "lotatest_fault")
+		_, err := refused.tryPlan(runner.Converge, `{"name": "b"}`)
+		expectAnswer(t, err, "Connection refused")
+		expectError(t, refused.Warnings.Take(), "Expires soon")
 	})
+}
+
+func TestARetiredProviderServesItsOpenOperationsAndEnds(t *testing.T) {
+	p := newPooled(t, pool.Options{})
+	s := p.resource("lotatest_fault")
+	plan := s.plan(runner.Converge, `{"name": "a"}`, "Create")
+	p.Retire(s.Provider)
+	check(t, s.apply(t.Context(), plan))
+	if awaitExit(t, p.awaitFault("a")); p.configures() != 1 {
+		t.Errorf("it was started %d times", p.configures())
+	}
 }
 
 func knowing(secret string) *redact.Redactor {

@@ -144,6 +144,9 @@ func (t thing) Read(ctx context.Context, req resource.ReadRequest, resp *resourc
 	requirePrivate(ctx, req.Private, &resp.Diagnostics)
 	name := text(ctx, req.State, "id", &resp.Diagnostics)
 	t.identify(ctx, name, req.Identity, resp.Identity, &resp.Diagnostics)
+	if t.has(name + ".fatal") {
+		panic("told to die")
+	}
 	if t.has(name + ".unreadable") {
 		resp.Diagnostics.AddError("Cannot read", "The world does not answer.")
 		return

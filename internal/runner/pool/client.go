@@ -65,8 +65,13 @@ func (i Identity) Version() uint64 { return uint64(i.Schema.GetVersion()) }
 // ErrUnimplemented is wrapped by the error for a call that the provider is too old for.
 var ErrUnimplemented = errors.New("unknown call")
 
-// errDied is invoke's error for a lost connection. obituary has the words for it.
-var errDied = errors.New("the provider died")
+// death is the error of a call in which the provider's process ended.
+type death struct{ error }
+
+func (d death) Unwrap() error { return d.error }
+
+// Died reports whether an error comes from the end of a provider's process.
+func Died(err error) bool { return errors.As(err, new(death)) }
 
 // invoke makes one call. An error means that the provider gave no reply.
 func (c *client) invoke(ctx context.Context, name string, request, reply proto.Message) error {
@@ -85,18 +90,14 @@ func (c *client) invoke(ctx context.Context, name string, request, reply proto.M
 		return fmt.Errorf("%w: %w", ErrUnimplemented, runner.Failure("The provider is too old", name))
 	case code == codes.Unavailable, code == codes.Canceled:
 		c.lost.Store(true)
-		return errDied
+		select {
+		case <-c.exited: // and so all that it wrote has been read
+		case <-time.After(exitTime):
+		}
+		return death{runner.Failure("The provider died during "+name, c.stderr.crash())}
 	default:
 		return runner.Failure("The provider failed in "+name, status.Convert(err).Message())
 	}
-}
-
-func (c *client) obituary(call string) error {
-	select {
-	case <-c.exited: // and so all that it wrote has been read
-	case <-time.After(exitTime):
-	}
-	return runner.Failure("The provider died during "+call, c.stderr.crash())
 }
 
 // Reply is an answer that can hold errors and warnings.
@@ -134,10 +135,7 @@ func refusalIn(r Reply, block func() *tfschema.Block) error {
 
 // setUp makes one of the calls that start a provider.
 func (c *client) setUp(ctx context.Context, name string, request proto.Message, into Reply) error {
-	switch err := c.invoke(ctx, name, request, into); {
-	case errors.Is(err, errDied):
-		return c.obituary(name)
-	case err != nil:
+	if err := c.invoke(ctx, name, request, into); err != nil {
 		return err
 	}
 	errs, warnings := sortOut(into, c.settings)

@@ -24,30 +24,35 @@ type changes struct {
 	count int
 	// names are those of the providers that asked for them.
 	names map[string]bool
-	// ended is closed when the last has ended. Nobody waits for that beyond deadline, which the first to wait sets.
-	ended    chan struct{}
-	deadline time.Time
+	// ended is closed when the last has ended.
+	ended chan struct{}
+	// outwaited are the processes that have waited long enough for that.
+	outwaited map[*process]bool
 }
 
 // obstacle is what a call waits for: a process that is starting, or another one's changes.
 type obstacle struct {
 	starting *process
 	changes  <-chan struct{}
-	patience time.Duration
 }
 
 // acquire waits for a configured process that may take the call. The lease must be released.
 func (s *Session) acquire(ctx context.Context, changes bool) (*lease, error) {
 	var awaited *process
-	for ctx.Err() == nil {
-		l, blocked, err := s.tryAcquire(ctx, changes, awaited)
+	var patience <-chan time.Time
+	for patient := true; ctx.Err() == nil; {
+		l, blocked, err := s.tryAcquire(ctx, changes, patient, awaited)
 		switch awaited = blocked.starting; {
 		case l != nil || err != nil:
 			return l, err
 		case awaited == nil:
+			if patience == nil {
+				patience = time.After(s.pool.options.HandoverTime)
+			}
 			select {
 			case <-blocked.changes:
-			case <-time.After(blocked.patience):
+			case <-patience:
+				patient = false
 			case <-ctx.Done():
 			}
 		default:
@@ -64,7 +69,7 @@ func (s *Session) acquire(ctx context.Context, changes bool) (*lease, error) {
 }
 
 // tryAcquire takes the process that the caller has just waited for at any age: no younger one can be had.
-func (s *Session) tryAcquire(ctx context.Context, changes bool, awaited *process) (*lease, obstacle, error) {
+func (s *Session) tryAcquire(ctx context.Context, changes, patient bool, awaited *process) (*lease, obstacle, error) {
 	p, r := s.pool, s.recipe
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -83,8 +88,8 @@ func (s *Session) tryAcquire(ctx context.Context, changes bool, awaited *process
 	}
 	l := &lease{process: serving, session: s, changes: changes, wanted: true, released: make(chan struct{})}
 	if l.takesTurns() {
-		if earlier := l.earlierChanges(); earlier != nil {
-			return nil, obstacle{changes: earlier.ended, patience: time.Until(earlier.deadline)}, nil
+		if earlier := l.earlierChanges(patient); earlier != nil {
+			return nil, obstacle{changes: earlier.ended}, nil
 		}
 		l.beginChange()
 	}
@@ -100,16 +105,16 @@ func (l *lease) takesTurns() bool { return l.changes && !l.session.recipe.Proces
 
 // earlierChanges returns what another process of this provider is applying, unless that has been waited for
 // long enough. Providers guard a shared parent with locks in their own memory, which a second process would pass.
-func (l *lease) earlierChanges() *changes {
+func (l *lease) earlierChanges(patient bool) *changes {
 	p, r := l.process.pool, l.session.recipe
 	for other, c := range p.changing {
-		if other == l.process || other.recipe.key != r.key && (r.Name == "" || !c.names[r.Name]) {
+		if other == l.process || other.recipe.key.digest != r.key.digest && (r.Name == "" || !c.names[r.Name]) {
 			continue
 		}
-		if c.deadline.IsZero() {
-			c.deadline = time.Now().Add(p.options.HandoverTime)
+		if !patient {
+			c.outwaited[l.process] = true
 		}
-		if time.Now().Before(c.deadline) {
+		if !c.outwaited[l.process] {
 			return c
 		}
 	}
@@ -119,7 +124,7 @@ func (l *lease) earlierChanges() *changes {
 func (l *lease) beginChange() {
 	changing := l.process.pool.changing
 	if changing[l.process] == nil {
-		changing[l.process] = &changes{names: map[string]bool{}, ended: make(chan struct{})}
+		changing[l.process] = &changes{names: map[string]bool{}, outwaited: map[*process]bool{}, ended: make(chan struct{})}
 	}
 	changing[l.process].count++
 	changing[l.process].names[l.session.recipe.Name] = true

@@ -63,6 +63,9 @@ type Pool struct {
 	// changing are the shared processes that are applying a change.
 	changing map[*process]*changes
 	setbacks map[key]setback
+	// sessions counts those that are open. With retiring, the process ends when the last is closed.
+	sessions map[key]int
+	retiring map[key]bool
 	// traits are kept by binary.
 	traits map[string]*Traits
 }
@@ -100,7 +103,7 @@ func New(options Options) *Pool {
 	return &Pool{
 		options: options, everything: newScope(context.Background(), ""),
 		serving: map[key]*process{}, starting: map[key]*process{}, changing: map[*process]*changes{},
-		setbacks: map[key]setback{}, traits: map[string]*Traits{},
+		setbacks: map[key]setback{}, sessions: map[key]int{}, retiring: map[key]bool{}, traits: map[string]*Traits{},
 	}
 }
 
@@ -117,14 +120,26 @@ func (p *Pool) closeScope(s *scope) {
 // Processes returns how many providers are running, those that start or drain included.
 func (p *Pool) Processes() int { return int(p.running.Load()) }
 
-// Retire lets the provider's shared process finish its calls, and end.
+// Retire lets the provider's shared process serve the sessions that are open, and end.
 func (p *Pool) Retire(provider *runner.Provider) {
-	r, err := recipeOf(provider, p.everything)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if s := p.serving[r.key]; err == nil && s != nil {
+	if r, err := recipeOf(provider, p.everything); err == nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.retiring[r.key] = true
+		p.countSession(r.key, 0)
+	}
+}
+
+// countSession needs the lock held.
+func (p *Pool) countSession(k key, change int) {
+	if p.sessions[k] += change; p.sessions[k] > 0 {
+		return
+	}
+	if s := p.serving[k]; s != nil && p.retiring[k] {
 		s.retire()
 	}
+	delete(p.sessions, k)
+	delete(p.retiring, k)
 }
 
 // Validate has the provider check its settings. It uses a process of its own, so
@@ -148,7 +163,7 @@ func (p *Pool) Validate(ctx context.Context, provider *runner.Provider) (warning
 	defer context.AfterFunc(p.everything.ctx, cancel)()
 	c, err := p.open(ctx, r)
 	if err != nil {
-		return nil, err
+		return warningsIn(err), err
 	}
 	p.end(c)
 	return c.warnings, nil
@@ -195,9 +210,22 @@ func (p *Pool) open(ctx context.Context, r recipe) (*client, error) {
 	}
 	if err != nil {
 		p.end(c)
-		return nil, err
+		return nil, startError{err, c.warnings}
 	}
 	return c, nil
+}
+
+// startError is a provider's refusal of its settings, with the warnings that came beside it.
+type startError struct {
+	error
+	warnings runner.Diagnostics
+}
+
+func (e startError) Unwrap() error { return e.error }
+
+func warningsIn(err error) runner.Diagnostics {
+	failed, _ := errors.AsType[startError](err)
+	return failed.warnings
 }
 
 func (p *Pool) end(c *client) {

@@ -61,7 +61,7 @@ func (s *process) configure(delay time.Duration) (*client, error) {
 	s.born = time.Now()
 	if err := c.configure(ctx, s.recipe.settings); err != nil {
 		s.pool.end(c)
-		return nil, err
+		return nil, startError{err, c.warnings}
 	}
 	return c, nil
 }
@@ -139,15 +139,6 @@ func (s *process) interrupt() {
 		case <-l.released:
 		case <-ctx.Done():
 		}
-	}
-}
-
-// shareSecrets is for a process that has died. Each of its calls will quote its last words, which may hold another call's secret.
-func (s *process) shareSecrets() {
-	s.pool.mu.Lock()
-	defer s.pool.mu.Unlock()
-	for l := range s.leases {
-		s.client.stderr.secrets.Include(l.session.use.Secrets)
 	}
 }
 

@@ -19,18 +19,22 @@ type recipe struct {
 
 // key is equal for recipes that can share a process.
 type key struct {
+	// digest is of the binary and of all that it is given.
 	digest [sha256.Size]byte
 	scope  *scope
+	tenant string
+	log    string
 }
 
 func recipeOf(provider *runner.Provider, s *scope) (recipe, error) {
 	settings, err := tfplugin.Encode(provider.Settings, provider.Package.Settings.Type)
 	// fmt prints a map in the order of its keys.
 	parts := fmt.Appendf(nil, "%q%q%q", provider.Package.Binary, provider.Env, provider.AllowedPaths)
-	if level := provider.Process.LogLevel; level != "" { // a log is one provider's, and hides that one's secrets
-		parts = fmt.Appendf(parts, "%q%q%q", level, provider.Name, provider.Secrets)
+	k := key{digest: sha256.Sum256(append(parts, settings.GetMsgpack()...)), scope: s, tenant: provider.Tenant}
+	if level := provider.Process.LogLevel; level != "" { // a log is one provider's
+		k.log = level + " " + provider.Name
 	}
-	return recipe{Provider: provider, settings: settings, key: key{sha256.Sum256(append(parts, settings.GetMsgpack()...)), s}}, err
+	return recipe{Provider: provider, settings: settings, key: k}, err
 }
 
 func (r recipe) maxAge() time.Duration { return cmp.Or(r.Process.MaxAge, runner.DefaultMaxAge) }

@@ -2,7 +2,6 @@ package pool
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"sync"
 
@@ -46,38 +45,36 @@ func (p *Pool) Open(ctx context.Context, use Use) (*Session, error) {
 	if use.Provider.Process.Private {
 		own = newScope(p.everything.ctx, use.Dir)
 	}
-	release := use.Provider.Package.Hold()
-	s := &Session{pool: p, use: use, Close: sync.OnceFunc(func() {
-		if own != p.everything {
+	r, err := recipeOf(use.Provider, own)
+	if err != nil {
+		return nil, err
+	}
+	count := func(change int) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.countSession(r.key, change)
+	}
+	count(1)
+	release := r.Package.Hold()
+	s := &Session{pool: p, recipe: r, use: use, Close: sync.OnceFunc(func() {
+		if count(-1); own != p.everything {
 			p.closeScope(own)
 		}
 		release()
 	})}
-	if err := s.connect(ctx, own); err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
-}
-
-func (s *Session) connect(ctx context.Context, own *scope) (err error) {
-	if s.recipe, err = recipeOf(s.use.Provider, own); err != nil {
-		return err
-	}
 	l, err := s.acquire(ctx, false)
 	if err != nil {
-		return err
+		s.Close()
+		use.Warnings.Add(warningsIn(err))
+		return nil, err
 	}
 	defer l.release(false)
 	s.Traits = l.process.client.traits
-	if tell := s.use.Provider.Configured; tell != nil {
-		tell(l.process.client.warnings)
+	if r.Configured != nil {
+		r.Configured(l.process.client.warnings)
 	}
-	return nil
+	return s, nil
 }
-
-// Provider returns the provider that the session leads to.
-func (s *Session) Provider() *runner.Provider { return s.use.Provider }
 
 // Invoke makes a call that changes nothing, by its name in protocol 6. An error means that the provider gave no reply.
 func (s *Session) Invoke(ctx context.Context, name string, request, reply proto.Message) error {
@@ -129,14 +126,9 @@ func (s *Session) Apply(ctx context.Context, request *tfplugin.ApplyResourceChan
 // invoke makes the call that the lease is for, and releases it.
 func (l *lease) invoke(ctx context.Context, name string, request, reply proto.Message) error {
 	s, c := l.session, l.process.client
-	if s.recipe.Process.LogLevel != "" {
-		c.stderr.secrets.Include(s.use.Secrets)
-	}
+	// What the process prints from now on, in its log or when it crashes, may quote this call's secrets to others.
+	c.stderr.secrets.Include(s.use.Secrets)
 	err := c.invoke(ctx, name, request, reply)
-	if errors.Is(err, errDied) {
-		l.process.shareSecrets()
-		err = c.obituary(name)
-	}
 	failed := err != nil && ctx.Err() == nil
 	if r, ok := reply.(Reply); ok && len(r.GetDiagnostics()) > 0 {
 		errs, warnings := sortOut(r, s.blockOf(name, request))

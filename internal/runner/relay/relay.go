@@ -77,8 +77,10 @@ func socketName(i int) string { return fmt.Sprintf("relay%d.sock", i) }
 func (r *relay) attachments() string {
 	type address struct{ Network, String string }
 	type attachment struct {
-		Protocol             string
-		ProtocolVersion, Pid int
+		Protocol        string
+		ProtocolVersion int
+		// Pid must be alive. Older CLIs kill it if they cannot attach, so it is not the operator's.
+		Pid int
 		// Test keeps the CLI from ending the process.
 		Test bool
 		Addr address
@@ -86,7 +88,7 @@ func (r *relay) attachments() string {
 	all := map[string]attachment{}
 	for i, p := range r.providers {
 		// The pool translates for a provider that speaks protocol 5.
-		all[p.Source] = attachment{"grpc", 6, os.Getpid(), true, address{"unix", socketName(i)}}
+		all[p.Source] = attachment{"grpc", 6, launch.SupervisorPID, true, address{"unix", socketName(i)}}
 	}
 	encoded, _ := json.Marshal(all) // none of its fields can fail
 	return string(encoded)

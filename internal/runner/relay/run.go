@@ -8,6 +8,8 @@ import (
 	"github.com/lota-operator/lota/internal/launch"
 )
 
+const variable = "TF_REATTACH_PROVIDERS"
+
 // Command is one run of the CLI.
 type Command struct {
 	launch.Spec
@@ -23,9 +25,9 @@ func Run(ctx context.Context, command Command, providers ...Provider) (report Re
 		return report, err
 	}
 	defer func() { report = r.close() }()
-	env := map[string]string{"TF_REATTACH_PROVIDERS": r.attachments()}
+	env := map[string]string{variable: r.attachments()}
 	maps.Copy(env, command.Env)
-	command.Env = env
+	command.Env, command.PIDIn = env, variable
 	cmd, err := command.Command(ctx, command.Args...)
 	if err != nil {
 		return report, err

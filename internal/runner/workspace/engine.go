@@ -60,10 +60,8 @@ func (e *Engine) Import(ctx context.Context, request runner.Request, id string) 
 
 // Read implements runner.Engine.
 func (e *Engine) Read(ctx context.Context, request runner.Request) (*tfstate.Instance, error) {
-	if request.Routine {
-		if state, err := e.warm.Read(ctx, request); err == nil && state.Equal(request.State) {
-			return state, nil
-		}
+	if request.Routine { // a second read by the CLI could only say the same, and some data sources issue a credential at each
+		return e.warm.Read(ctx, request)
 	}
 	w, err := e.open(ctx, request)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/runner"
+	"github.com/lota-operator/lota/internal/runner/pool"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
 
@@ -21,8 +22,8 @@ const exitChanges = 2
 
 // Plan implements runner.Engine.
 func (e *Engine) Plan(ctx context.Context, request runner.Request) (*runner.Plan, error) {
-	if plan := e.checkWarm(ctx, request); plan != nil {
-		return plan, nil
+	if plan, err := e.checkWarm(ctx, request); plan != nil || err != nil {
+		return plan, err
 	}
 	w, err := e.open(ctx, request)
 	if err != nil {
@@ -36,22 +37,26 @@ func (e *Engine) Plan(ctx context.Context, request runner.Request) (*runner.Plan
 	return plan, nil
 }
 
-// checkWarm returns the empty plan of a routine check that finds nothing. All else, an error too, is for the CLI to judge.
-func (e *Engine) checkWarm(ctx context.Context, request runner.Request) *runner.Plan {
+// checkWarm returns the empty plan of a routine check that finds nothing. All else is for the
+// CLI to judge, an error too, unless asking again would kill the provider again.
+func (e *Engine) checkWarm(ctx context.Context, request runner.Request) (*runner.Plan, error) {
 	if !request.Routine {
-		return nil
+		return nil, nil
 	}
 	plan, err := e.warm.Plan(ctx, request)
-	if err != nil {
-		return nil
+	if pool.Died(err) || err != nil && ctx.Err() != nil {
+		return nil, err
+	}
+	if plan == nil {
+		return nil, nil
 	}
 	if plan.Discard(); plan.Action != runner.NoOp {
-		return nil
+		return nil, nil
 	}
 	if plan.Refreshed != nil && !request.Provider.Package.CLI.KeepsIdentities { // or it would come and go in the record
 		plan.Refreshed = plan.Refreshed.WithoutIdentity()
 	}
-	return plan
+	return plan, nil
 }
 
 func (w *workspace) plan(ctx context.Context) (*runner.Plan, error) {
