@@ -26,15 +26,16 @@ run: ## Run the operator from source, against the current kubeconfig. ARGS are i
 tools:
 	hack/tools.sh run test
 
-# All is compiled first, on every core. Then one package runs at a time, since each starts
-# its own servers. Its tests mostly wait, so six run at once.
-test: tools ## Run every test.
+# All is compiled first, on every core. Then the end-to-end tests, which are the longest, run beside one other package at a time.
+test: tools ## Run the tests, but for those of the next two targets.
 	go list -test -export ./... >/dev/null
-	go test -p 1 -parallel 6 -vet=off -timeout 40m ./...
+	go build -o bin/ ./cmd/... ./test/testprovider
+	go test -p 2 -parallel 4 -vet=off -timeout 40m ./test/e2e ./...
 
-test-setups: tools ## Run the end-to-end tests on OpenTofu, and again with a process for each operation.
-	go test -parallel 6 -vet=off -timeout 40m ./test/e2e -cli=tofu
-	go test -parallel 6 -vet=off -timeout 40m ./test/e2e -unshared
+test-setups: tools ## Run the tests of the Workspace engine on OpenTofu, and with a process for each operation.
+	go test -parallel 4 -vet=off -timeout 40m ./test/engines -all-setups
+	go test -parallel 4 -vet=off -timeout 40m ./test/e2e -run '/Workspace' -cli=tofu
+	go test -parallel 4 -vet=off -timeout 40m ./test/e2e -run '/Workspace' -unshared
 
 # These run where there is no network but loopback, so all that they build is fetched first.
 offline-tools: tools

@@ -46,7 +46,7 @@ func (r *groupReconciler) sweep(ctx context.Context, crds []apiextensionsv1.Cust
 			return nil
 		}
 		var providers v1alpha1.LotaProviderList
-		if err := reader.List(ctx, &providers); err != nil {
+		if err := reader.List(ctx, &providers, client.UnsafeDisableDeepCopy); err != nil {
 			return err
 		}
 		crds = slices.DeleteFunc(crds, func(crd apiextensionsv1.CustomResourceDefinition) bool {

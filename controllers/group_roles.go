@@ -41,6 +41,10 @@ func (r *groupReconciler) syncRoles(ctx context.Context, group string, crds []ap
 	if granted, ok := r.granted.Load(group); !r.GenerateRoles || ok && slices.Equal(granted.([]string), resources) {
 		return nil
 	}
+	if r.leftToOtherShards(ctx, group) {
+		r.granted.Delete(group)
+		return nil
+	}
 	for _, role := range rolesFor(group, resources) {
 		var err error
 		if len(resources) == 0 {
@@ -54,4 +58,19 @@ func (r *groupReconciler) syncRoles(ctx context.Context, group string, crds []ap
 	}
 	r.granted.Store(group, resources)
 	return nil
+}
+
+// leftToOtherShards reports whether the group has LotaProviders, and none of them is this shard's.
+func (r *groupReconciler) leftToOtherShards(ctx context.Context, group string) (left bool) {
+	var providers v1alpha1.LotaProviderList
+	_ = r.cached.List(ctx, &providers, client.UnsafeDisableDeepCopy) // with none, the roles are written
+	for i := range providers.Items {
+		if p := &providers.Items[i]; v1alpha1.GroupOf(p.Spec.Name) == group {
+			if r.inShard(p) {
+				return false
+			}
+			left = true
+		}
+	}
+	return left
 }

@@ -46,6 +46,9 @@ type providerRun struct {
 }
 
 func (r *providerReconciler) reconcile(ctx context.Context, key object.Key) (reconcile.Result, error) {
+	if r.belongsElsewhere(ctx, key) {
+		return reconcile.Result{}, nil
+	}
 	p, err := r.liveProvider(ctx, key)
 	switch {
 	case err != nil:

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
 )
 
@@ -19,6 +20,12 @@ func (op *operator) leaseName() string { return strings.TrimSuffix("lota-operato
 
 func (op *operator) inShard(p *v1alpha1.LotaProvider) bool {
 	return p.Labels[v1alpha1.LabelShard] == op.Shard
+}
+
+// belongsElsewhere spares each shard a read of every other's providers. If the cache lags, its next event brings the provider back.
+func (op *operator) belongsElsewhere(ctx context.Context, key object.Key) bool {
+	p, _ := op.cachedProvider(ctx, key)
+	return p != nil && !op.inShard(p) && p.Status.ServedBy != op.leaseName() && op.catalog.get(key) == nil
 }
 
 // claim reports whether this operator serves the provider. status.servedBy is a

@@ -104,6 +104,7 @@ func (op *operator) providerChanged(_ context.Context, before, after client.Obje
 	if old, ok := before.(*v1alpha1.LotaProvider); ok && after != nil && old.UID == p.UID && old.Generation == p.Generation {
 		if old.Status.ServedBy != p.Status.ServedBy || !maps.Equal(old.Labels, p.Labels) || requestsDiffer(old, p) {
 			op.wake(key, true)
+			op.queues.groups.Add(v1alpha1.GroupOf(p.Spec.Name))
 		}
 		return
 	}

@@ -26,7 +26,7 @@ import (
 )
 
 const (
-	cliRoles  = 60
+	cliRoles  = 40
 	warmRoles = 1000
 )
 

@@ -110,43 +110,39 @@ func TestAShardHandsAProviderOverOnlyOnceItsWorkHasEnded(t *testing.T) {
 
 func TestAShardWhoseWatchLagsLeavesAnotherShardsObjectsAlone(t *testing.T) {
 	t.Parallel()
-	for name, refused := range map[string]func(path string) bool{
-		"OnlyTheWatch": func(path string) bool { return strings.HasSuffix(path, "/lotaproviders") },
-		"EveryRead":    func(path string) bool { return strings.Contains(path, "/lotaproviders") },
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			// A cluster of its own, since this counts the lagging shard's runs.
-			s := lab.New(t).Prepare(t, "--shard=lagging")
-			proxy := s.ThroughProxy()
-			s.Must(s.NewOperator("--default-engine=Direct").Start())
-			s.Provider("random", "resources: {include: [random_pet]}")
-			runs := func() float64 { return s.Metric("controller_runtime_reconcile_total", `controller="object"`) }
-			awaitRun := func(act func()) {
-				before := runs()
-				act()
-				s.Eventually(func() error {
-					if runs() == before {
-						return errors.New("the lagging shard has not looked at the object")
-					}
-					return nil
-				})
+	// A cluster of its own, since this counts the lagging shard's runs.
+	s := lab.New(t).Prepare(t, "--shard=lagging")
+	proxy := s.ThroughProxy()
+	s.Must(s.NewOperator("--default-engine=Direct").Start())
+	s.Provider("random", "resources: {include: [random_pet]}")
+	awaitRun := func(act func()) {
+		runs := func() float64 { return s.Metric("controller_runtime_reconcile_total", `controller="object"`) }
+		before := runs()
+		act()
+		s.Eventually(func() error {
+			if runs() == before {
+				return errors.New("the lagging shard has not looked at the object")
 			}
-			awaitRun(func() { s.Put("RandomPet", "first", "provider: random").AwaitReady() })
-			proxy.Cut()
-			proxy.Refuse(func(r *http.Request) bool { return refused(r.URL.Path) })
-
-			s.Put("LotaProvider", "new", "name: random, version: 3.9.0, resources: {include: [random_pet]}, defaults: {onDelete: Block}").AwaitReady()
-			pet := s.Handle("RandomPet", "pet")
-			awaitRun(func() { pet.Put("provider: new").AwaitReady() })
-			awaitRun(func() { pet.Delete().Await(v1alpha1.ReasonDeletionBlocked) })
-			s.Operator.Stop(syscall.SIGTERM)
-			for _, write := range proxy.Writes() {
-				if strings.Contains(write, "/namespaces/") {
-					t.Errorf("the lagging shard wrote: %s", write)
-				}
-			}
+			return nil
 		})
+	}
+	awaitRun(func() { s.Put("RandomPet", "first", "provider: random").AwaitReady() })
+
+	proxy.Cut()
+	// First only the watch of LotaProviders fails, and then every read of one.
+	for i, refused := range []func(path, part string) bool{strings.HasSuffix, strings.Contains} {
+		proxy.Refuse(func(r *http.Request) bool { return refused(r.URL.Path, "/lotaproviders") })
+		name := fmt.Sprint("new", i)
+		s.Put("LotaProvider", name, "name: random, version: 3.9.0, resources: {include: [random_pet]}, defaults: {onDelete: Block}").AwaitReady()
+		pet := s.Handle("RandomPet", name)
+		awaitRun(func() { pet.Put("provider: %s", name).AwaitReady() })
+		awaitRun(func() { pet.Delete().Await(v1alpha1.ReasonDeletionBlocked) })
+	}
+	s.Operator.Stop(syscall.SIGTERM)
+	for _, write := range proxy.Writes() {
+		if strings.Contains(write, "/namespaces/") {
+			t.Errorf("the lagging shard wrote: %s", write)
+		}
 	}
 }
 

@@ -9,7 +9,9 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/test/lab"
@@ -119,8 +121,9 @@ func TestProvidersAndSecretsThatComeAndGoLeaveNothingBehind(t *testing.T) {
 	cycle := func() {
 		s.Provider("random", "resources: {include: [random_pet, random_uuid]}").Delete().AwaitGone()
 		s.Eventually(func() error {
-			if left := s.Kubectl("get", "crd", "-o", "name"); strings.Contains(left, "random") {
-				return fmt.Errorf("CRDs are left: %s", left)
+			var crds apiextensionsv1.CustomResourceDefinitionList
+			if s.Must(s.Client.List(s.Context(), &crds, client.HasLabels{v1alpha1.LabelProviderName})); len(crds.Items) > 0 {
+				return fmt.Errorf("%d CRDs are left", len(crds.Items))
 			}
 			return nil
 		})

@@ -97,7 +97,7 @@ func TestSpecProcessTakesEffectAsPeopleWriteIt(t *testing.T) {
 	})
 	contains(t, s.Operator.Log(), "Logging in with (sensitive)", "Working on (sensitive)", `"provider":"`+s.Namespace+`/test"`)
 
-	for process, words := range map[string]string{"{logLevel: loud}": "none of off, error", "{logLevel: true}": "none of off", "{logLevel: off, maxAge: 10ms}": "at least 1s"} {
+	for process, words := range map[string]string{"{logLevel: loud, maxAge: null}": "none of off, error", "{logLevel: true, maxAge: null}": "none of off", "{logLevel: off, maxAge: 10ms}": "at least 1s"} {
 		p.Patch("spec: {process: %s}", process)
 		p.Await(v1alpha1.ReasonInvalidSpec, "spec.process", words)
 	}

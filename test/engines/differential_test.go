@@ -15,9 +15,8 @@ import (
 )
 
 var (
-	seed    = flag.Uint64("seed", 1, "the seed of the differential test")
-	rounds  = flag.Int("rounds", 1, "how many rounds of edits, drift, import and delete the differential test runs")
-	against = flag.String("against", "Terraform,OpenTofu,TerraformUnshared", "the setups that the differential test compares with Direct")
+	seed   = flag.Uint64("seed", 1, "the seed of the differential test")
+	rounds = flag.Int("rounds", 1, "how many rounds of edits, drift, import and delete the differential test runs")
 )
 
 // twin is one of two resources that have the same history, each through its own engine.
@@ -40,10 +39,11 @@ func TestTheEnginesAgreeOnRandomHistories(t *testing.T) { compareEngines(t, scen
 
 func compareEngines(t *testing.T, all []scenario) {
 	t.Parallel()
-	for _, name := range strings.Split(*against, ",") {
-		if setups[name].cli == "" {
-			t.Fatalf("-against: %q is no setup with a CLI", name)
-		}
+	against := []string{"Terraform"}
+	if *allSetups {
+		against = append(against, "OpenTofu", "TerraformUnshared")
+	}
+	for _, name := range against {
 		for i, s := range all {
 			t.Run(name+"/"+s.typeName, func(t *testing.T) {
 				t.Parallel()

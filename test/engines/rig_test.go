@@ -2,7 +2,9 @@ package engines
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -50,8 +52,12 @@ var (
 	bothEngines = map[string]setup{"Workspace": onTerraform, "Direct": onDirect}
 )
 
+var allSetups = flag.Bool("all-setups", false, "run the conformance suite also without a shared process, and the differential test on every CLI setup")
+
 func onEveryEngine(t *testing.T, test func(t *testing.T, r *rig)) {
-	onEach(t, setups, pool.Options{}, test)
+	chosen := maps.Clone(setups)
+	maps.DeleteFunc(chosen, func(_ string, s setup) bool { return s.private && !*allSetups })
+	onEach(t, chosen, pool.Options{}, test)
 }
 
 func onEach(t *testing.T, all map[string]setup, options pool.Options, test func(t *testing.T, r *rig)) {

@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,8 +24,13 @@ import (
 type witness struct {
 	mu       sync.Mutex
 	canaries []string
-	watched  map[string]bool
+	watched  map[watchScope]bool
 	statuses []string
+}
+
+type watchScope struct {
+	kind      schema.GroupVersionKind
+	namespace string
 }
 
 // Canary returns a new secret. Escaping changes its middle, but its two ends
@@ -78,11 +84,14 @@ func (s *Scenario) Statuses() []string {
 func (s *Scenario) watchStatuses(like *unstructured.Unstructured) {
 	s.T.Helper()
 	kind, w := like.GroupVersionKind(), &s.witness
-	scope := kind.String() + like.GetNamespace()
+	scope := watchScope{kind, like.GetNamespace()}
+	if !strings.HasSuffix(kind.Group, v1alpha1.Domain) {
+		return
+	}
 	w.mu.Lock()
-	known := w.watched[scope] || !strings.HasSuffix(kind.Group, v1alpha1.Domain)
+	known := w.watched[scope]
 	if w.watched == nil {
-		w.watched = map[string]bool{}
+		w.watched = map[watchScope]bool{}
 	}
 	w.watched[scope] = true
 	w.mu.Unlock()

@@ -12,8 +12,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/test/harness"
 )
 
@@ -84,7 +88,9 @@ func Quick(t *testing.T, args ...string) *Scenario {
 func (s *Scenario) NewOperator(args ...string) *harness.Operator {
 	s.T.Helper()
 	o, err := harness.NewOperator(s.Cluster.Kubeconfig, append([]string{"--shard=" + s.Shard, "--data-dir=" + s.cache, "--sandbox", "--terraform-binary=" + harness.Tool(*cli)}, args...)...)
-	s.Must(err)
+	if s.Must(err); s.shared { // it lives for seconds, and its memory is not measured
+		o.Env = append(o.Env, "GOGC=400")
+	}
 	s.operators = append(s.operators, o)
 	return o
 }
@@ -200,5 +206,26 @@ func (s *Scenario) finish() {
 			s.T.Logf("the operator's log ends:\n%s", log[max(len(log)-6000, 0):])
 		}
 		o.Remove()
+	}
+	if s.shared {
+		s.removeObjects()
+	}
+}
+
+// removeObjects spares each later operator of a shared lab from listing what this scenario made. Its LotaProviders
+// stay, since their CRDs would go with them. What cannot be removed only costs time.
+func (s *Scenario) removeObjects() {
+	ctx := s.Context()
+	for scope := range s.witness.watched {
+		list := &unstructured.UnstructuredList{}
+		if list.SetGroupVersionKind(scope.kind); scope.kind.Kind == "LotaProvider" || s.Client.List(ctx, list, client.InNamespace(scope.namespace)) != nil {
+			continue
+		}
+		for i := range list.Items {
+			u := &list.Items[i]
+			_ = s.Client.Patch(ctx, u, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))
+			_ = s.Client.Delete(ctx, u)
+			_ = s.Client.Delete(ctx, Handle{object.KeyOf(u), s}.Record().blank())
+		}
 	}
 }
