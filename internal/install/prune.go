@@ -76,7 +76,7 @@ func (i *Installer) remove(dir string, unusedFor time.Duration, superseded bool)
 	}
 	lock, err := launch.LockDir(dir, syscall.LOCK_EX|syscall.LOCK_NB)
 	if err != nil {
-		return false, nil //nolint:nilerr // another process uses it, or has just removed it
+		return false, nil // another process uses it, or has just removed it
 	}
 	defer func() { _ = lock.Close() }()
 	// It is moved first, so that no other process finds half of it.

@@ -34,7 +34,7 @@ func (p *savedPlan) Apply(ctx context.Context) (runner.Result, error) {
 		return result, cmp.Or(context.Cause(ctx), r.explain())
 	case r.err != nil:
 		p.Warnings.Add(runner.Diagnostics{{Summary: "The CLI failed, but the provider had made the change, and it is saved", Detail: r.explain().Error()}})
-		return result, nil
+		return result, nil //nolint:nilerr // the change is made, and only the CLI's bookkeeping failed
 	}
 	// The CLI's own state also has its marks of what is sensitive.
 	if state, err := p.readState(); err == nil && (state == nil) == (result.State == nil) {
