@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/launch"
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/runner/pool"
@@ -196,6 +197,22 @@ func TestARoutineCheckRunsTheCLIOnlyIfItFindsSomething(t *testing.T) {
 	p.write("a.fatal", "")
 	planErr, _ = ask(true)
 	expectError(t, planErr, "died during ReadResource")
+}
+
+// That is how a provider comes from a mirror which the other CLI has filled.
+func TestACLITakesAProviderFromTheOtherOnesRegistry(t *testing.T) {
+	onBothCLIs(t, func(t *testing.T, p pooled) {
+		provider := p.provider("null")
+		other := installed(t, map[string]string{terraform: tofu, tofu: terraform}[p.cli], "null", "")
+		installer, err := install.New(install.Options{DataDir: t.TempDir(), Binary: harness.Tool(p.cli), Mirror: harness.Mirror()})
+		check(t, err)
+		provider.Package, err = installer.Provider(t.Context(), other.Source, other.Version)
+		check(t, err)
+		s := p.subject(provider, tfschema.Managed, "null_resource")
+		s.converge(`{}`, "Create")
+		s.converge(`{"triggers": {"a": "b"}}`, "Replace")
+		s.destroy()
+	})
 }
 
 const aliasedRoot = `
