@@ -48,6 +48,7 @@ test-aws: offline-tools ## Run the aws provider against an emulator.
 soak: tools ## Kill the operator 200 times while it works.
 	go test -timeout 3h -count=1 -v ./test/e2e -run TestRandomKills -kills 200
 
+bench: GOGC := 100
 bench: offline-tools ## Measure speed and memory; see docs/performance.md.
 	go test -timeout 3h -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -exec $(CURDIR)/hack/loopback.sh ./test/bench
 

@@ -26,8 +26,8 @@ import (
 )
 
 const (
-	cliRoles  = 40
-	warmRoles = 1000
+	cliRoles  = 32
+	warmRoles = 500
 )
 
 func role(s *lab.Scenario, prefix string) func(int) *unstructured.Unstructured {

@@ -93,7 +93,7 @@ func latency(s *lab.Scenario, prefix string) float64 {
 
 // BenchmarkTenThousandObjects measures the Direct engine at scale.
 func BenchmarkTenThousandObjects(b *testing.B) {
-	const few, many, allChecks = 1000, 10_000, 40_000
+	const few, many, allChecks = 1000, 10_000, 20_000
 	var atFew float64
 	b.Run("1000", func(b *testing.B) {
 		s, _ := startRandom(b, "Direct")

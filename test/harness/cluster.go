@@ -101,6 +101,7 @@ func (c *Cluster) Command(ctx context.Context, program string, args ...string) *
 // Kubectl runs kubectl and returns what it printed. Its error holds kubectl's own.
 func (c *Cluster) Kubectl(ctx context.Context, stdin string, args ...string) (string, error) {
 	cmd := c.Command(ctx, Tool("kubectl"), args...)
+	cmd.Env = append(cmd.Env, "GOGC=off", "GOMAXPROCS=1") // it is mostly starting up, and tests run it hundreds of times
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
 	output, err := cmd.Output()
