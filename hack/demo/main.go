@@ -10,12 +10,16 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
 	"github.com/lota-operator/lota/test/harness"
 )
 
 func main() {
 	stay := flag.Bool("stay", false, "keep running until interrupted")
 	flag.Parse()
+	log.SetLogger(logr.Discard()) // or, on a slow machine, envtest complains of having none
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, *stay)
 	if stop(); err != nil {

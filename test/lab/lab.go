@@ -3,7 +3,6 @@
 package lab
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"sync"
@@ -54,9 +53,6 @@ func start(shared bool, cache string) (l *Lab, err error) {
 	}
 	if l.Postgres, err = harness.StartPostgres(); err != nil {
 		return l, err
-	}
-	if shared { // providers log in for nearly every call, and hashing the password is most of that. Servers before 16 refuse this
-		_ = l.Postgres.Exec(context.Background(), "postgres", "set scram_iterations = 1; alter role postgres password '"+harness.PostgresPassword+"'")
 	}
 	l.installer, err = install.New(install.Options{DataDir: l.cache, Binary: harness.Tool(*cli), Mirror: harness.Mirror()})
 	scheme := runtime.NewScheme()
