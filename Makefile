@@ -4,7 +4,7 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 # On a cold cache compiling is a third of the tests' time. With the release's settings everywhere it
 # happens once, and it is quicker without debug data and with a lazy collector.
 export CGO_ENABLED := 0
-export GOFLAGS += -trimpath -gcflags=all=-dwarf=false
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false
 export GOGC := 400
 
 .PHONY: build demo dev run test test-aws test-setups soak bench dist tools offline-tools generate fmt vet lint check-generated
