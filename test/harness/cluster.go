@@ -49,7 +49,8 @@ func StartCluster() (_ *Cluster, err error) {
 	apiServer := c.plane.ControlPlane.GetAPIServer()
 	apiServer.Path = filepath.Join(dir, "kube-apiserver")
 	apiServer.Address, apiServer.Port = "127.0.0.1", apiPort.String()
-	apiServer.Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
+	apiServer.Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
+		Set("enable-priority-and-fairness", "false") // no test is about it, and it costs at each start and each request
 	if err := c.start(); err != nil {
 		c.Stop()
 		return nil, fmt.Errorf("starting the cluster: %w", err)
@@ -78,7 +79,7 @@ func (c *Cluster) start() (err error) {
 	cmd := exec.CommandContext(context.Background(), Tool("kube-controller-manager"),
 		"--kubeconfig="+c.Kubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500",
 		"--controllers=namespace,garbagecollector,clusterrole-aggregation,serviceaccount,pvc-protection")
-	cmd.Env = Environ(c.dir)
+	cmd.Env = append(Environ(c.dir), "GOGC=400", "GOMAXPROCS=1")
 	c.controllers, err = start(cmd, filepath.Join(c.dir, "controllers.log"))
 	return err
 }
