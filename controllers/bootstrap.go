@@ -24,7 +24,7 @@ const establishTimeout = 30 * time.Second
 func (op *operator) bootstrap(ctx context.Context) error {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: op.StateNamespace}}
 	// The shipped roles cannot create namespaces, and have no need to.
-	if err := op.cached.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil && !apierrors.IsForbidden(err) {
+	if err := op.cluster.Cached.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil && !apierrors.IsForbidden(err) {
 		return fmt.Errorf("creating the namespace %s: %w", op.StateNamespace, err)
 	}
 	if op.InstallCRDs {
@@ -32,13 +32,13 @@ func (op *operator) bootstrap(ctx context.Context) error {
 		if err := yaml.Unmarshal(crd.LotaProvider, definition); err != nil {
 			return err
 		}
-		if err := op.cached.Apply(ctx, client.ApplyConfigurationFromUnstructured(definition), client.ForceOwnership); err != nil {
+		if err := op.cluster.Cached.Apply(ctx, client.ApplyConfigurationFromUnstructured(definition), client.ForceOwnership); err != nil {
 			return fmt.Errorf("applying the LotaProvider CRD: %w", err)
 		}
 	}
 	var listErr error
 	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, establishTimeout, true, func(ctx context.Context) (bool, error) {
-		listErr = op.live.List(ctx, &v1alpha1.LotaProviderList{}, client.Limit(1))
+		listErr = op.cluster.Live.List(ctx, &v1alpha1.LotaProviderList{}, client.Limit(1))
 		if !op.InstallCRDs && meta.IsNoMatchError(listErr) {
 			return false, listErr
 		}

@@ -1,12 +1,11 @@
-// Package controllers is the operator: one controller for LotaProviders, one for
-// the API groups that they create, and one for the objects of every generated kind.
+// Package controllers wires the operator together. Each controller has a package below it: one for
+// LotaProviders, one for the API groups that they create, and one for the objects of every generated kind.
 package controllers
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -19,16 +18,25 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/controllers/group"
+	"github.com/lota-operator/lota/controllers/internal/catalog"
+	"github.com/lota-operator/lota/controllers/internal/cluster"
+	"github.com/lota-operator/lota/controllers/internal/lifetime"
+	"github.com/lota-operator/lota/controllers/internal/report"
+	objectcontroller "github.com/lota-operator/lota/controllers/object"
+	"github.com/lota-operator/lota/controllers/provider"
 	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/kinds"
 	"github.com/lota-operator/lota/internal/metrics"
+	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/redact"
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/schedule"
@@ -57,26 +65,19 @@ type Options struct {
 	ProbeAddress   string
 }
 
-// operator is what the controllers share.
+// operator is the controllers, and what passes news between them.
 type operator struct {
 	Options
 
-	// cached reads LotaProviders, CRDs without their schemas, and metadata; live reads the API server.
-	cached client.Client
-	live   client.Reader
-	core   corev1client.CoreV1Interface
-	kinds  *kinds.Set
-
-	records *state.Store
-	catalog *catalog
+	life    *lifetime.Lifetime
+	cluster *cluster.Cluster
+	catalog *catalog.Catalog
+	watches *schedule.Watches
 	metrics *metrics.Metrics
-	life    *lifetime
 
-	watches   *schedule.Watches
-	lanes     *schedule.Lanes
-	queues    queues
-	memos     memos
-	importing sync.Mutex
+	groups    *group.Controller
+	providers *provider.Controller
+	objects   *objectcontroller.Controller
 }
 
 // Run serves until ctx ends or leadership is lost, and then until the work under way is saved.
@@ -85,7 +86,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	config = rest.CopyConfig(config)
 	config.QPS = -1
 
-	op := &operator{Options: options, life: newLifetime(options.ShutdownTimeout), queues: newQueues()}
+	op := &operator{Options: options, life: lifetime.New(options.ShutdownTimeout)}
 	mgr, err := op.newManager(config)
 	if err != nil {
 		return err
@@ -105,8 +106,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	context.AfterFunc(ctx, op.life.stop)
-	defer op.life.wait()
+	context.AfterFunc(ctx, op.life.Stop)
+	defer op.life.Wait()
 	return mgr.Start(ctx)
 }
 
@@ -121,14 +122,14 @@ func (op *operator) newManager(config *rest.Config) (manager.Manager, error) {
 		return nil, err
 	}
 	options := manager.Options{
-		Scheme: scheme, Cache: cacheOptions(),
+		Scheme: scheme, Cache: cluster.CacheOptions(),
 		Client:                  client.Options{FieldOwner: v1alpha1.FieldManager},
 		Metrics:                 metricsserver.Options{BindAddress: op.MetricsAddress},
 		HealthProbeBindAddress:  op.ProbeAddress,
 		GracefulShutdownTimeout: &op.ShutdownTimeout,
 	}
 	if op.LeaderElect {
-		if err := op.life.elect(config, op.StateNamespace, op.leaseName(), &options); err != nil {
+		if err := op.life.Elect(config, op.StateNamespace, lifetime.Shard(op.Shard).Lease(), &options); err != nil {
 			return nil, err
 		}
 	}
@@ -150,18 +151,31 @@ func (op *operator) connect(mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	op.cached, op.live, op.core = mgr.GetClient(), mgr.GetAPIReader(), core
-	op.kinds = kinds.NewSet(generic, &objectEvents{operator: op})
-	op.records = state.NewStore(core, op.StateNamespace)
-	op.metrics = metrics.New(op.census)
-	op.watches = schedule.NewWatches(op.wake)
-	op.lanes = schedule.NewLanes(op.queues.resume)
-	op.catalog = newCatalog(op.watches)
+	op.cluster = &cluster.Cluster{Cached: mgr.GetClient(), Live: mgr.GetAPIReader(), StateNamespace: op.StateNamespace}
+	op.watches, op.metrics = schedule.NewWatches(op.wake), metrics.New(op.census)
+	op.catalog = catalog.New(op.watches)
+	op.makeControllers(core)
+	op.cluster.Kinds = kinds.NewSet(generic, op.objects.Handler(op.sweepSoon))
 	return nil
 }
 
-func (op *operator) resolver(run schedule.Run, redactor *redact.Redactor) *inputs.Resolver {
-	return &inputs.Resolver{
-		Core: op.core, Objects: op, Kinds: op.kinds.Names, Records: op.records, Installer: op.Installer, Redactor: redactor, Watch: run.Watch,
+func (op *operator) makeControllers(core corev1client.CoreV1Interface) {
+	records, events, shard := state.NewStore(core, op.StateNamespace), report.Announcer{Events: core}, lifetime.Shard(op.Shard)
+	lanes := schedule.NewLanes(func(key object.Key) { op.objects.Resume(key) })
+	newResolver := func(run schedule.Run, redactor *redact.Redactor) *inputs.Resolver {
+		return &inputs.Resolver{
+			Core: core, Objects: op.cluster, Kinds: op.cluster.Kinds.Names, Records: records, Installer: op.Installer, Redactor: redactor, Watch: run.Watch,
+		}
+	}
+	op.groups = &group.Controller{Cluster: op.cluster, Queue: priorityqueue.New[string]("group"), Shard: shard, GenerateRoles: op.GenerateRoles}
+	op.providers = &provider.Controller{
+		Installer: op.Installer, Engines: op.Engines, DefaultEngine: op.DefaultEngine, OperationTimeout: op.OperationTimeout,
+		Cluster: op.cluster, Catalog: op.catalog, Records: records, NewResolver: newResolver, Events: events, Metrics: op.metrics,
+		Queue: priorityqueue.New[object.Key]("lotaprovider"), Watches: op.watches, Lanes: lanes, Life: op.life, Shard: shard,
+	}
+	op.objects = &objectcontroller.Controller{
+		DefaultEngine: op.DefaultEngine, OperationTimeout: op.OperationTimeout,
+		Cluster: op.cluster, Catalog: op.catalog, Records: records, Secrets: core, NewResolver: newResolver, Events: events, Metrics: op.metrics,
+		Queue: priorityqueue.New[object.Key]("object"), Watches: op.watches, Lanes: lanes, Life: op.life, Shard: shard,
 	}
 }

@@ -16,6 +16,8 @@ const (
 	AnnotationReplace = Domain + "/replace"
 	// AnnotationUntaint keeps a half-created resource, once for each new value.
 	AnnotationUntaint = Domain + "/untaint"
+	// AnnotationForget gives up on the old copy, or the create beside one, whose key is its value.
+	AnnotationForget = Domain + "/forget"
 )
 
 // Annotations that LOTA sets.

@@ -89,6 +89,12 @@ type Lifecycle struct {
 	// importID, from a source.
 	// +optional
 	ImportIDFrom *ValueSource `json:"importIDFrom,omitempty"`
+	// The import id that a create will give the resource, as a Go template over .arguments. With it, a create that is cut off ends unaided.
+	// +optional
+	ExpectID string `json:"expectID,omitempty"`
+	// Replace by making the new resource first, and destroying the old one once all that refer to it have moved over.
+	// +optional
+	CreateBeforeDestroy bool `json:"createBeforeDestroy,omitempty"`
 	// Observe reports drift, and never changes or destroys. Default: Manage.
 	// +optional
 	Mode Mode `json:"mode,omitempty"`

@@ -84,6 +84,9 @@ type LotaProviderSpec struct {
 	// The lifecycle of objects that set none.
 	// +optional
 	Defaults Policy `json:"defaults,omitzero"`
+	// For each Terraform type, the lifecycle.expectID of objects that set none.
+	// +optional
+	ExpectIDs map[string]string `json:"expectIDs,omitempty"`
 }
 
 // Engine is a way to drive a provider.

@@ -18,6 +18,10 @@ const (
 	MaxBytes = 16 << 20
 )
 
+// Budget is the most that one object can have the operator hold: in what its
+// spec reads and computes, and again in what its provider says of its resource.
+const Budget = 32 << 20
+
 // Value is nil, bool, string, a number (json.Number, or int64 and float64 as
 // Kubernetes decodes them), List, Object, or Unknown.
 type Value = any

@@ -55,13 +55,6 @@ func (f *functions) metered(call textFunction) textFunction {
 	}
 }
 
-func sizeOf(v document.Value) int {
-	if text, ok := v.(string); ok {
-		return len(text)
-	}
-	return len(fmt.Sprint(v))
-}
-
 // A wide field, or an argument used many times, makes printf's result huge before it can be measured.
 var unboundedVerb = regexp.MustCompile(`%[-+# 0-9.]*(\*|\[|[0-9]{4})`)
 

@@ -3,8 +3,6 @@ package inputs
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -12,12 +10,8 @@ import (
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
-	"github.com/lota-operator/lota/internal/redact"
 	"github.com/lota-operator/lota/internal/tfschema"
 )
-
-// mostPartBytes bounds SecretParts, which must fit in a record's envelope.
-const mostPartBytes = 32 << 10
 
 // Inputs is an object's spec, checked against its schema, with every value in place.
 type Inputs struct {
@@ -29,8 +23,17 @@ type Inputs struct {
 	// SecretParts are the secrets that templates built into arguments which are stored anyway.
 	SecretParts []string
 
-	named  map[string]value
-	output output
+	// OldCopies are the keys of the old copies that wait for this object to move off them.
+	OldCopies []string
+
+	// named are the inputs, and scope is their contents as templates see them.
+	named map[string]value
+	scope document.Object
+	// fed lists the arguments that each input goes into.
+	fed      map[string][]document.Path
+	output   output
+	expectID *template
+	budget   budget
 }
 
 // Stored returns the arguments less write-only values, of which a record may hold no trace.
@@ -52,7 +55,7 @@ type entry struct {
 // Resolve returns an object's inputs. It checks all that it can before it reads
 // a source, so that a mistake is not hidden behind a wait.
 func (r *Resolver) Resolve(ctx context.Context, o *object.Object, resource *tfschema.Resource) (*Inputs, error) {
-	in := &Inputs{named: map[string]value{}}
+	in := &Inputs{named: map[string]value{}, scope: document.Object{}, fed: map[string][]document.Path{}}
 	entries, err := checkEntries(o.Spec.ValuesFrom, resource.Block)
 	if err != nil {
 		return nil, err
@@ -66,21 +69,26 @@ func (r *Resolver) Resolve(ctx context.Context, o *object.Object, resource *tfsc
 	if in.output, err = checkOutput(o.Spec.WriteSecret); err != nil {
 		return nil, err
 	}
+	if text := o.Spec.Lifecycle.ExpectID; text != "" {
+		if in.expectID, err = parseTemplate("spec.lifecycle.expectID", text); err != nil {
+			return nil, err
+		}
+	}
 	if _, err := resource.DecodePartial(o.Arguments); err != nil {
 		return nil, problem.Invalid("%s", inSpec(err))
 	}
-	for _, ref := range o.Spec.DependsOn {
-		if err := r.awaitReady(ctx, object.RefKey(o.Namespace, ref)); err != nil {
+	for i, ref := range o.Spec.DependsOn {
+		if _, err := r.recordOf(ctx, fmt.Sprintf("spec.dependsOn[%d]", i), object.RefKey(o.Namespace, ref)); err != nil {
 			return nil, err
 		}
 	}
 	arguments := o.Arguments
 	for _, e := range entries {
-		v, err := r.evaluate(ctx, o.Namespace, e, in.named)
+		v, err := r.evaluate(ctx, o.Namespace, e, in)
 		if err != nil {
 			return nil, err
 		}
-		if arguments, err = in.use(arguments, e, v); err != nil {
+		if arguments, err = in.use(arguments, e, v, &r.budget); err != nil {
 			return nil, err
 		}
 	}
@@ -91,6 +99,7 @@ func (r *Resolver) Resolve(ctx context.Context, o *object.Object, resource *tfsc
 	if in.Config, err = decode(arguments); err != nil {
 		return nil, problem.Invalid("%s", inSpec(err))
 	}
+	in.OldCopies, in.budget = r.oldCopies(), r.budget
 	return in, nil
 }
 
@@ -176,82 +185,4 @@ func locateAll(block *tfschema.Block, field string, texts []string) ([]document.
 		paths = append(paths, location.Path)
 	}
 	return paths, nil
-}
-
-func (r *Resolver) evaluate(ctx context.Context, namespace string, e entry, named map[string]value) (value, error) {
-	if e.template == nil {
-		return r.read(ctx, namespace, e.field, e.ValueSource)
-	}
-	text, err := e.template.render(document.Object{"inputs": contents(named)})
-	if err != nil {
-		return value{}, err
-	}
-	v := value{content: text}
-	for name, input := range named {
-		if input.secret && e.template.mayRead(name) {
-			v.secret, v.parts = true, append(v.parts, input.parts...)
-		}
-	}
-	if v.secret {
-		v.parts = append(v.parts, text)
-		r.Redactor.Add(text)
-	}
-	return v, nil
-}
-
-func contents(named map[string]value) document.Object {
-	all := document.Object{}
-	for name, v := range named {
-		all[name] = v.content
-	}
-	return all
-}
-
-// use makes a value an input, an argument, or both.
-func (in *Inputs) use(arguments document.Object, e entry, v value) (document.Object, error) {
-	if e.Name != "" {
-		in.named[e.Name] = v
-	}
-	if e.TargetPath == "" {
-		return arguments, nil
-	}
-	if v.secret {
-		in.SecretPaths = append(in.SecretPaths, e.target.Path)
-	}
-	if text, _ := v.content.(string); e.template != nil && !e.target.WriteOnly {
-		in.rememberParts(text, v.parts)
-	}
-	return place(arguments, e.field+".targetPath", e.target.Path, v.content)
-}
-
-func (in *Inputs) rememberParts(text string, parts []string) {
-	for _, part := range slices.Sorted(slices.Values(parts)) {
-		var only redact.Redactor
-		only.Add(part)
-		fits := len(strings.Join(in.SecretParts, ""))+len(part) <= mostPartBytes
-		if part != text && fits && only.Echoes(text) && !slices.Contains(in.SecretParts, part) {
-			in.SecretParts = append(in.SecretParts, part)
-		}
-	}
-}
-
-// ImportID returns the id of the resource that an object adopts.
-func (r *Resolver) ImportID(ctx context.Context, o *object.Object) (id string, err error) {
-	const field = "spec.lifecycle.importIDFrom"
-	lifecycle := o.Spec.Lifecycle
-	if id = lifecycle.ImportID; lifecycle.ImportIDFrom != nil {
-		if id != "" {
-			return "", problem.Invalid("%s: set this or importID, not both", field)
-		}
-		v, err := r.read(ctx, o.Namespace, field, *lifecycle.ImportIDFrom)
-		if err != nil {
-			return "", err
-		}
-		id, _ = document.Text(v.content)
-	}
-	// A file or a block scalar ends in a line break that is no part of the id.
-	if id = strings.TrimRight(id, "\r\n"); id == "" {
-		return "", problem.Invalid("%s: the id must be text, and not empty", field)
-	}
-	return id, nil
 }

@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/problem"
+	"github.com/lota-operator/lota/internal/tfschema"
 )
 
 // output is a checked writeSecret: a template for each key.
@@ -42,6 +44,38 @@ func checkOutput(spec *v1alpha1.WriteSecret) (output, error) {
 	return templates, nil
 }
 
+// OutputOnly returns inputs that serve for SecretData alone, or an error if a template may read a source.
+func OutputOnly(spec *v1alpha1.WriteSecret) (*Inputs, error) {
+	templates, err := checkOutput(spec)
+	for _, t := range templates {
+		if t.readsAll || len(t.reads) > 0 {
+			return nil, errors.New("the Secret cannot be written without its inputs")
+		}
+	}
+	return &Inputs{output: templates}, err
+}
+
+// PublishesUnapplied reports whether writeSecret reads an input that goes into an argument
+// which the resource does not have yet, such as a new password that waits for approval.
+func (in *Inputs) PublishesUnapplied(resource *tfschema.Resource, attributes document.Object) bool {
+	read := map[string]bool{}
+	for _, t := range in.output {
+		for _, name := range in.readBy(t) {
+			read[name] = true
+		}
+	}
+	origins, _ := in.origins(slices.Collect(maps.Keys(read)))
+	if len(origins) == 0 {
+		return false
+	}
+	arguments := resource.Encode(in.Config)
+	return slices.ContainsFunc(origins, func(name string) bool {
+		return slices.ContainsFunc(in.fed[name], func(at document.Path) bool {
+			return !document.Satisfies(document.Get(attributes, at), document.Get(arguments, at))
+		})
+	})
+}
+
 // SecretData returns the content of the object's writeSecret, which must be set.
 func (in *Inputs) SecretData(attributes document.Object) (map[string][]byte, error) {
 	data := map[string][]byte{}
@@ -52,10 +86,10 @@ func (in *Inputs) SecretData(attributes document.Object) (map[string][]byte, err
 			}
 		}
 	}
-	scope := document.Object{"attributes": attributes, "inputs": contents(in.named)}
-	size := 0
+	scope := document.Object{"attributes": withoutNulls(attributes), "inputs": in.scope}
+	size, b := 0, in.budget
 	for _, key := range slices.Sorted(maps.Keys(in.output)) {
-		text, err := in.output[key].render(scope)
+		text, err := in.output[key].render(scope, &b)
 		if err != nil {
 			return nil, err
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/lota-operator/lota/internal/problem"
 	"github.com/lota-operator/lota/internal/redact"
 	"github.com/lota-operator/lota/internal/tfschema"
+	"github.com/lota-operator/lota/internal/words"
 )
 
 // Settings are a LotaProvider's settings with every value in place. Their JSON is a released format.
@@ -27,6 +27,8 @@ type Settings struct {
 	Env       map[string]string `json:"env,omitempty"`
 	// Secrets are the secret texts among them.
 	Secrets []string `json:"secrets,omitempty"`
+	// FromSecrets names the settings, by their paths, and the variables whose values come from a secret.
+	FromSecrets []string `json:"fromSecrets,omitempty"`
 	// Notes are the Resolver's.
 	Notes []string `json:"-"`
 }
@@ -41,23 +43,7 @@ func (s Settings) Config(block *tfschema.Block) (cty.Value, error) {
 	return block.DecodePartial(arguments)
 }
 
-// Whereabouts returns the settings less their credentials, which change while the
-// resources stay where they are. Many schemas do not mark those, so names count too.
-func (s Settings) Whereabouts(block *tfschema.Block) document.Value {
-	arguments, _ := document.Parse(s.Arguments) // Config reports what cannot be read
-	env := maps.Clone(s.Env)
-	maps.DeleteFunc(env, func(name, _ string) bool { return credentialName.MatchString(name) })
-	return document.List{env, document.Rewrite(arguments, nil, func(at document.Path, _ document.Value) (document.Value, bool) {
-		return nil, redact.Mask{Block: block}.Covers(at) || credentialName.MatchString(at.String())
-	})}
-}
-
-var (
-	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	// No schema says which variables are secret, so their names have to.
-	secretName     = regexp.MustCompile(`(?i)PASS|SECRET|TOKEN|KEY|CREDENTIAL`)
-	credentialName = regexp.MustCompile(secretName.String() + `|USER|CERT`)
-)
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // Settings returns a LotaProvider's settings, checked against their schema.
 func (r *Resolver) Settings(ctx context.Context, p *v1alpha1.LotaProvider, block *tfschema.Block) (Settings, error) {
@@ -74,6 +60,9 @@ func (r *Resolver) Settings(ctx context.Context, p *v1alpha1.LotaProvider, block
 			return s, err
 		}
 		s.Secrets = slices.Concat(s.Secrets, v.parts, redact.Mask{Block: block}.Secrets(location.Path, v.content))
+		if v.secret {
+			s.FromSecrets = append(s.FromSecrets, location.Path.String())
+		}
 		if arguments, err = place(arguments, field, location.Path, v.content); err != nil {
 			return s, err
 		}
@@ -117,7 +106,10 @@ func (r *Resolver) environment(ctx context.Context, p *v1alpha1.LotaProvider, s 
 		if !ok || strings.ContainsRune(text, 0) {
 			return problem.Invalid("%s: the value must be text, a number or a boolean", field)
 		}
-		if v.secret || secretName.MatchString(variable.Name) {
+		if v.secret {
+			s.FromSecrets = append(s.FromSecrets, variable.Name)
+		}
+		if v.secret || words.NamesASecret(variable.Name) { // no schema says which variables are secret
 			s.Secrets = append(s.Secrets, text)
 		}
 		if s.Env == nil {

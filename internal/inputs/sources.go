@@ -23,14 +23,7 @@ import (
 	"github.com/lota-operator/lota/internal/redact"
 	"github.com/lota-operator/lota/internal/state"
 	"github.com/lota-operator/lota/internal/suggest"
-	"github.com/lota-operator/lota/internal/tfschema"
 )
-
-// Objects finds objects of the generated kinds.
-type Objects interface {
-	// Get returns nil if the object, or its kind, does not exist.
-	Get(ctx context.Context, key object.Key) (*object.Object, error)
-}
 
 // Resolver reads sources for one piece of work.
 type Resolver struct {
@@ -43,20 +36,25 @@ type Resolver struct {
 	// TakeUnready takes values from objects that are not Ready. It is for an object
 	// that is being deleted, whose sources may be waiting for it to go.
 	TakeUnready bool
+	// HasState says that the dependent has a resource already. It is then served by a source that only waits, as for an approval.
+	HasState bool
 	// Kinds, if set, lists the kinds that there are, to tell a misspelt one from a missing object.
 	Kinds func() []schema.GroupKind
 	// Notes are remarks on what was read, for a status. They hold only names of Kubernetes objects and keys.
 	Notes []string
 	// Watch, if set, is called before each source is read, and its result with the version that was read.
 	Watch func(source object.Key) (saw func(resourceVersion string))
+
+	budget  budget
+	records map[object.Key]*state.Record
 }
 
 // value is a resolved input.
 type value struct {
 	content document.Value
 	secret  bool
-	// parts are the secret texts that went into it.
-	parts []string
+	// parts are its own secret texts, and reads the inputs that its template may have read.
+	parts, reads []string
 }
 
 func (r *Resolver) watch(source object.Key) func(string) {
@@ -94,8 +92,19 @@ func (r *Resolver) read(ctx context.Context, namespace, field string, source v1a
 	if text, ok := document.Text(v.content); ok && v.secret {
 		v.parts = append(v.parts, text)
 	}
+	if err != nil {
+		return v, err
+	}
+	return v, r.hold(field, v, readCost)
+}
+
+// hold counts a value against the budget, and tells the redactor of its secrets.
+func (r *Resolver) hold(field string, v value, overhead int) error {
+	if err := r.budget.spend(field, overhead+sizeOf(v.content)+secrecyCost(v.parts)); err != nil {
+		return err
+	}
 	r.Redactor.Add(v.parts...)
-	return v, err
+	return nil
 }
 
 type dataGetter func(context.Context, object.Key) (data map[string][]byte, resourceVersion string, err error)
@@ -146,92 +155,4 @@ func (r *Resolver) configMapData(ctx context.Context, key object.Key) (map[strin
 		data[name] = []byte(text)
 	}
 	return data, configMap.ResourceVersion, nil
-}
-
-func (r *Resolver) awaitReady(ctx context.Context, key object.Key) error {
-	r.watch(key)
-	switch source, err := r.Objects.Get(ctx, key); {
-	case err != nil:
-		return fmt.Errorf("reading %s: %w", key, err)
-	case source == nil:
-		return r.missing(key)
-	case r.TakeUnready:
-		return nil
-	case source.Terminating():
-		return waiting("Waiting for %s, which is being deleted", key)
-	case !source.IsReady():
-		return problem.New(v1alpha1.ReasonWaitingForInput, "Waiting for %s to be Ready", key).
-			Advise("See why it is not with: kubectl describe %s", key.Kubectl())
-	default:
-		return nil
-	}
-}
-
-func (r *Resolver) missing(key object.Key) error {
-	var names []string
-	if r.Kinds != nil {
-		for _, kind := range r.Kinds() {
-			if kind.Kind == key.Kind && kind.Group == key.Group {
-				return waiting("Waiting for %s, which does not exist", key)
-			}
-			names = append(names, kind.Kind)
-		}
-	}
-	slices.Sort(names)
-	hint := suggest.Hint(key.Kind, slices.Compact(names))
-	if slices.Contains(names, key.Kind) {
-		hint = " (the kind is in another group)"
-	}
-	return problem.New(v1alpha1.ReasonWaitingForInput, "Waiting for %s, whose kind does not exist in the group %s%s", key, key.Group, hint).
-		Advise("Correct the reference's kind or group, or apply a LotaProvider that has the kind.")
-}
-
-// readAttribute reads from the source's record, because its status lacks what is secret or large.
-func (r *Resolver) readAttribute(ctx context.Context, namespace, field string, ref v1alpha1.ResourceRef) (value, error) {
-	key := object.RefKey(namespace, ref.ObjectRef)
-	if err := r.awaitReady(ctx, key); err != nil {
-		return value{}, err
-	}
-	saw := r.watch(r.Records.SecretKey(key))
-	record, err := r.Records.Load(ctx, key)
-	if err != nil {
-		return value{}, fmt.Errorf("reading the state of %s: %w", key, err)
-	}
-	if record != nil {
-		saw(record.ResourceVersion())
-	}
-	if record == nil || record.State == nil || record.State.Tainted() || record.Intent != nil {
-		return value{}, waiting("Waiting for %s to have a resource", key)
-	}
-	resource, err := r.schemaOf(ctx, record)
-	if err != nil {
-		return value{}, fmt.Errorf("reading the state of %s: %w", key, err)
-	}
-	location, err := resource.ParseLocation(strings.TrimPrefix(strings.TrimPrefix(ref.Path, "."), "status.attributes."))
-	if err != nil {
-		return value{}, problem.Invalid("%s.resourceRef.path: %v", field, err)
-	}
-	attributes, err := resource.Attributes(record.State.Attributes)
-	if err != nil {
-		return value{}, fmt.Errorf("reading the state of %s: %w", key, err)
-	}
-	content := document.Get(attributes, location.Path)
-	if content == nil {
-		return value{}, waiting("Waiting for %s to have a value at %s", key, location.Path)
-	}
-	mask := redact.Mask{Block: resource.Block, Paths: record.Secrecy()}
-	return value{content: content, secret: mask.Touches(location.Path, content), parts: mask.Secrets(location.Path, content)}, nil
-}
-
-// schemaOf returns the schema that a record's state was written with.
-func (r *Resolver) schemaOf(ctx context.Context, record *state.Record) (*tfschema.Resource, error) {
-	source, version, err := install.Requested("", record.Source, record.Version)
-	if err != nil {
-		return nil, err
-	}
-	p, err := r.Installer.Provider(ctx, source.InDefaultRegistry(), version)
-	if err != nil {
-		return nil, err
-	}
-	return p.Resource(record.TypeName())
 }

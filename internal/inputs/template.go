@@ -98,28 +98,31 @@ func (t *template) inspect(depth int, nodes ...parse.Node) error {
 }
 
 func (t *template) note(fields []string) {
-	if len(fields) > 1 && fields[0] == "inputs" {
+	switch {
+	case len(fields) > 1 && fields[0] == "inputs":
 		t.reads[fields[1]] = true
-	} else {
+	case len(fields) == 0 || fields[0] != "attributes":
 		t.readsAll = true
 	}
 }
 
 func (t *template) mayRead(input string) bool { return t.readsAll || t.reads[input] }
 
-func (t *template) render(scope document.Object) (string, error) {
+// render takes a scope from withoutNulls. Its work counts against b, and its result is for the caller to count.
+func (t *template) render(scope document.Value, b *budget) (string, error) {
 	if t.parsed.Tree == nil {
 		return "", nil
 	}
 	var out boundedText
-	if err := t.parsed.Funcs(new(functions).table()).Execute(&out, withoutNulls(scope)); err != nil {
+	var work functions
+	if err := t.parsed.Funcs(work.table()).Execute(&out, scope); err != nil {
 		return "", t.invalid(err)
 	}
-	return out.text.String(), nil
+	return out.text.String(), b.spend(t.field, work.spent)
 }
 
 // withoutNulls makes a null a missing key, where it would print as "<no value>".
-func withoutNulls(scope document.Object) document.Value {
+func withoutNulls(scope document.Value) document.Value {
 	return document.Rewrite(scope, nil, func(document.Path, document.Value) (document.Value, bool) { return nil, false })
 }
 

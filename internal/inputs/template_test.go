@@ -14,10 +14,10 @@ func run(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return parsed.render(document.Object{"inputs": document.Object{
+	return parsed.render(withoutNulls(document.Object{"inputs": document.Object{
 		"word": "a b&c", "port": json.Number("5432"), "null": nil, "code": "{{ .inputs.word }}", "big": strings.Repeat("x", 600<<10),
 		"map": document.Object{"a.b": document.List{json.Number("9007199254740993"), "<"}}, "holes": document.List{nil},
-	}})
+	}}), &budget{})
 }
 
 func TestTemplatesRender(t *testing.T) {

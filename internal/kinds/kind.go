@@ -94,6 +94,12 @@ func (k *Kind) Cached(key object.Key) (*object.Object, error) {
 	return object.From(item.(*unstructured.Unstructured))
 }
 
+// Has reports whether the cache of a watched kind holds an object.
+func (k *Kind) Has(key object.Key) bool {
+	_, found, _ := k.informer.GetStore().GetByKey(key.Namespace + "/" + key.Name) // this store never fails
+	return found
+}
+
 // Live returns an object from the API server, or nil.
 func (k *Kind) Live(ctx context.Context, key object.Key) (*object.Object, error) {
 	u, err := k.client.Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})

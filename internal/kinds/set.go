@@ -26,6 +26,8 @@ type Handler interface {
 	// Added has atStart set for an object that was there when its kind was first listed.
 	Added(u *unstructured.Unstructured, atStart bool)
 	Updated(before, after *unstructured.Unstructured)
+	// Deleted comes before Removed if the API server has told of the deletion itself, and so u is the object as it went.
+	Deleted(u *unstructured.Unstructured)
 	// Removed is also called for each object of a kind that is going, or is no longer watched.
 	Removed(u *unstructured.Unstructured)
 }
@@ -185,6 +187,8 @@ func (e events) OnUpdate(before, after any) {
 func (e events) OnDelete(item any) {
 	if missed, ok := item.(cache.DeletedFinalStateUnknown); ok {
 		item = missed.Obj
+	} else {
+		e.Deleted(item.(*unstructured.Unstructured))
 	}
 	if u, ok := item.(*unstructured.Unstructured); ok {
 		e.Removed(u)

@@ -49,6 +49,10 @@ func (e *measuredEngine) Import(ctx context.Context, request runner.Request, id 
 	return measure(e, "import", func() (*tfstate.Instance, error) { return e.Engine.Import(ctx, request, id) })
 }
 
+func (e *measuredEngine) Find(ctx context.Context, request runner.Request, at runner.Locator) (*tfstate.Instance, error) {
+	return measure(e, "find", func() (*tfstate.Instance, error) { return e.Engine.Find(ctx, request, at) })
+}
+
 func (e *measuredEngine) Read(ctx context.Context, request runner.Request) (*tfstate.Instance, error) {
 	return measure(e, "read", func() (*tfstate.Instance, error) { return e.Engine.Read(ctx, request) })
 }

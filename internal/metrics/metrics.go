@@ -10,6 +10,7 @@ var (
 	objectsDesc   = prometheus.NewDesc("lota_objects", "Objects by the reason of their Ready condition.", []string{"provider", "kind", "reason"}, nil)
 	providersDesc = prometheus.NewDesc("lota_providers", "LotaProviders by the reason of their Ready condition.", []string{"provider", "reason"}, nil)
 	waitingDesc   = prometheus.NewDesc("lota_plans_waiting", "Plans that wait for approval.", []string{"provider", "action"}, nil)
+	recordsDesc   = prometheus.NewDesc("lota_records_without_object", "State records whose object does not exist.", nil, nil)
 	processesDesc = prometheus.NewDesc("lota_provider_processes", "Provider processes that are running.", nil, nil)
 	sandboxDesc   = prometheus.NewDesc("lota_sandbox_enabled", "1 if child processes are confined by Landlock.", nil, nil)
 )
@@ -19,8 +20,10 @@ type Census struct {
 	Objects   map[ObjectLabels]int
 	Waiting   map[PlanLabels]int
 	Providers map[string]string // the reason, by provider
-	Processes int
-	Sandbox   bool
+	// RecordsWithoutObject is of the whole state namespace, whichever shard wrote them.
+	RecordsWithoutObject int
+	Processes            int
+	Sandbox              bool
 }
 
 // ObjectLabels are what objects are counted by.
@@ -83,6 +86,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	for provider, reason := range census.Providers {
 		gauge(providersDesc, 1, provider, reason)
 	}
+	gauge(recordsDesc, census.RecordsWithoutObject)
 	gauge(processesDesc, census.Processes)
 	gauge(sandboxDesc, map[bool]int{true: 1}[census.Sandbox])
 }

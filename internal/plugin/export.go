@@ -137,7 +137,7 @@ func isSettled(r exporter.Resource) bool {
 	if !r.Object.Spec.Lifecycle.Suspend {
 		return r.Object.IsReady()
 	}
-	return r.Record != nil && r.Record.Waiting == "" && r.Record.Applied == r.Record.Digest(r.Inputs.Stored(r.Schema))
+	return r.Record != nil && r.Record.Facts().WaitingPlan == "" && r.Record.Matches(r.Record.Digest(r.Inputs.Stored(r.Schema)))
 }
 
 func (o *exporting) resolve(ctx context.Context, l *live) (r exporter.Resource, err error) {
@@ -162,8 +162,10 @@ func (o *exporting) resolve(ctx context.Context, l *live) (r exporter.Resource, 
 	case r.Record == nil && mayExist:
 		return r, fmt.Errorf("its resource may exist, but the namespace %s has no record of it: check --state-namespace", o.stateNamespace)
 	case r.Record == nil:
-	case r.Record.Intent != nil:
+	case r.Record.Facts().Intent != nil:
 		return r, errors.New("a create is under way, or its outcome is unknown: export once that is settled")
+	case len(r.Record.OldCopies()) > 0:
+		return r, errors.New("a replacement has yet to destroy the old resource: export once that is settled")
 	case r.Record.Provider != p.Key:
 		return r, fmt.Errorf("its record belongs to %s", r.Record.Provider)
 	default:

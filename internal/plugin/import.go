@@ -180,7 +180,7 @@ func (o *importing) checkRecords(ctx context.Context, objects []*importer.Object
 		case err != nil:
 			return nil, fmt.Errorf("reading the record of %s: %w", wanted.Object, err)
 		case existing == nil:
-		case existing.Provider == wanted.Provider && existing.State.Equal(wanted.State):
+		case existing.Provider == wanted.Provider && existing.State().Equal(wanted.State()):
 			imported.Record = existing
 		default:
 			return nil, fmt.Errorf("%s has another record already (%s), which is never overwritten, so nothing was written: "+

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"hash"
 	"html"
+	"iter"
 	"net/url"
 	"slices"
 	"strconv"
@@ -20,25 +21,50 @@ import (
 	"github.com/lota-operator/lota/internal/document"
 )
 
-// formsOf returns the ways in which providers, servers and the CLI echo a value.
-func formsOf(value, folded string) []string {
-	var forms []string
-	for _, v := range slices.Compact([]string{value, strings.TrimSpace(value), cty.NormalizeString(value), folded}) {
-		jsonForHTML, _ := json.Marshal(v)
-		doubled := strings.ReplaceAll(v, `\`, `\\`)
-		forms = append(forms, v, doubled, inner(strconv.Quote(v)), inner(strconv.Quote(doubled)), inner(strconv.QuoteToASCII(v)),
-			inner(string(jsonForHTML)), inner(string(document.Marshal(v))), html.EscapeString(v),
-			strings.ReplaceAll(v, `'`, `''`), strings.ReplaceAll(doubled, `'`, `''`), strings.ReplaceAll(doubled, `'`, `\'`),
-			strings.ReplaceAll(v, `"`, `""`), strings.NewReplacer("${", "$${", "%{", "%%{").Replace(inner(strconv.Quote(v))),
-			url.QueryEscape(v), strings.ReplaceAll(url.QueryEscape(v), "+", "%20"), url.PathEscape(v), url.User(v).String())
-		if len(v) >= shortSecret {
-			forms = append(forms, base64.RawStdEncoding.EncodeToString([]byte(v)),
-				base64.RawURLEncoding.EncodeToString([]byte(v)), hex.EncodeToString([]byte(v)))
+// formsOf yields the ways in which providers, servers and the CLI echo a value, each computed when it is due.
+func formsOf(value, folded string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, v := range slices.Compact([]string{value, strings.TrimSpace(value), cty.NormalizeString(value), folded}) {
+			if !yield(v) {
+				return
+			}
+			writers := escapes
+			if len(v) >= shortSecret {
+				writers = slices.Concat(escapes, encodings)
+			}
+			for _, write := range writers {
+				if form := write(v); form != v && !yield(form) {
+					return
+				}
+			}
 		}
 	}
-	slices.Sort(forms)
-	return slices.Compact(forms)
 }
+
+var (
+	doubled = strings.NewReplacer(`\`, `\\`).Replace
+	escapes = []func(string) string{
+		doubled, quoted, html.EscapeString, url.QueryEscape, url.PathEscape,
+		func(v string) string { return quoted(doubled(v)) },
+		func(v string) string { return inner(strconv.QuoteToASCII(v)) },
+		func(v string) string { text, _ := json.Marshal(v); return inner(string(text)) },
+		func(v string) string { return inner(string(document.Marshal(v))) },
+		func(v string) string { return strings.ReplaceAll(v, `'`, `''`) },
+		func(v string) string { return strings.ReplaceAll(doubled(v), `'`, `''`) },
+		func(v string) string { return strings.ReplaceAll(doubled(v), `'`, `\'`) },
+		func(v string) string { return strings.ReplaceAll(v, `"`, `""`) },
+		func(v string) string { return strings.NewReplacer("${", "$${", "%{", "%%{").Replace(quoted(v)) },
+		func(v string) string { return strings.ReplaceAll(url.QueryEscape(v), "+", "%20") },
+		func(v string) string { return url.User(v).String() },
+	}
+	encodings = []func(string) string{
+		func(v string) string { return base64.RawStdEncoding.EncodeToString([]byte(v)) },
+		func(v string) string { return base64.RawURLEncoding.EncodeToString([]byte(v)) },
+		func(v string) string { return hex.EncodeToString([]byte(v)) },
+	}
+)
+
+func quoted(v string) string { return inner(strconv.Quote(v)) }
 
 func inner(quoted string) string { return quoted[1 : len(quoted)-1] }
 

@@ -3,9 +3,12 @@
 package redact
 
 import (
+	"iter"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 
@@ -22,6 +25,9 @@ const (
 	mostLines = 1000
 	// In a message, the start of a secret counts from shortStart bytes on.
 	shortStart = 16
+	// The forms of a large secret are not kept, nor more than mostKeptBytes of the others'.
+	largeSecret   = 64 << 10
+	mostKeptBytes = 4 << 20
 )
 
 // Redactor finds the secrets that it was told of, escaped or not. The zero value
@@ -29,14 +35,19 @@ const (
 type Redactor struct {
 	mu      sync.Mutex
 	secrets map[string]*secret
+	// keptBytes is the size of the forms that it has had its secrets keep.
+	keptBytes int
 }
 
 type secret struct {
 	// shortest is the length of the shortest form. Most texts are shorter than a
 	// large secret, whose forms are then never computed.
 	shortest int
-	forms    func() []string
+	large    bool
 	digests  func() []string
+	forms    iter.Seq[string]
+	// kept spares computing forms again.
+	kept atomic.Pointer[[]string]
 }
 
 // Add tells the redactor of more secrets.
@@ -80,9 +91,9 @@ func (r *Redactor) add(value string) {
 		r.secrets = map[string]*secret{}
 	}
 	r.secrets[value] = &secret{
-		shortest: min(len(folded), len(value)),
-		forms:    sync.OnceValue(func() []string { return formsOf(value, folded) }),
-		digests:  sync.OnceValue(func() []string { return digestsOf(value) }),
+		shortest: min(len(folded), len(value)), large: len(value) > largeSecret,
+		forms:   formsOf(value, folded),
+		digests: sync.OnceValue(func() []string { return digestsOf(value) }),
 	}
 }
 
@@ -140,18 +151,34 @@ func (r *Redactor) find(text string) (hidden []bool) {
 	defer r.mu.Unlock()
 	for _, s := range r.secrets {
 		if len(text) >= s.shortest {
-			hidden = mark(hidden, text, s.forms())
+			hidden = mark(hidden, text, r.formsOf(s))
 		}
 		if len(text) >= shortestDigest {
-			hidden = mark(hidden, text, s.digests())
+			hidden = mark(hidden, text, slices.Values(s.digests()))
 		}
 	}
 	return hidden
 }
 
-// mark adds the places of forms in text to hidden, which stays nil until there is one.
-func mark(hidden []bool, text string, forms []string) []bool {
+// formsOf keeps a secret's forms while there is room. Together they can be a hundred times its size.
+func (r *Redactor) formsOf(s *secret) iter.Seq[string] {
+	if kept := s.kept.Load(); kept != nil {
+		return slices.Values(*kept)
+	}
+	if r.keptBytes > mostKeptBytes || s.large {
+		return s.forms
+	}
+	forms := slices.Compact(slices.Sorted(s.forms))
 	for _, form := range forms {
+		r.keptBytes += len(form)
+	}
+	s.kept.Store(&forms)
+	return slices.Values(forms)
+}
+
+// mark adds the places of forms in text to hidden, which stays nil until there is one.
+func mark(hidden []bool, text string, forms iter.Seq[string]) []bool {
+	for form := range forms {
 		for from, marked := 0, 0; ; from++ {
 			i := strings.Index(text[from:], form)
 			if i < 0 {

@@ -4,10 +4,12 @@ package runner
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/redact"
 	"github.com/lota-operator/lota/internal/tfschema"
@@ -26,9 +28,26 @@ type Engine interface {
 	// Import returns the state of an existing resource, and an error if there is none.
 	// It uses only the request's Provider and Resource.
 	Import(ctx context.Context, request Request, id string) (*tfstate.Instance, error)
+	// Find is Import for a resource that may not exist. It returns nil only if the provider says that nothing is there.
+	Find(ctx context.Context, request Request, at Locator) (*tfstate.Instance, error)
 	// Read reads a data source.
 	Read(ctx context.Context, request Request) (*tfstate.Instance, error)
 }
+
+// Locator says where a resource is: by its import id, or else by its identity. Its JSON is a released format.
+type Locator struct {
+	ID       string          `json:"id,omitempty"`
+	Identity json.RawMessage `json:"identity,omitempty"`
+}
+
+// Unimportable is the error of a provider that cannot import by this id at all, whatever exists.
+type Unimportable struct{ Err error }
+
+func (u Unimportable) Error() string { return u.Err.Error() }
+func (u Unimportable) Unwrap() error { return u.Err }
+
+// MostAnswerBytes bounds what a provider may say of one resource in one reply.
+const MostAnswerBytes = document.Budget
 
 // Provider is an installed provider with its resolved settings. It is immutable.
 type Provider struct {
@@ -128,6 +147,8 @@ type Plan struct {
 	After cty.Value
 	// ReplacePaths are what forces a Replace. A tainted resource and Recreate have none.
 	ReplacePaths []cty.Path
+	// Identity is the one that a Create or Replace will give the resource, if its arguments tell that.
+	Identity json.RawMessage
 
 	Saved
 }

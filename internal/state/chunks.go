@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
@@ -31,8 +33,19 @@ const (
 // A compressor allocates about 1 MiB, far more than most states hold.
 var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
+// StoredInstances returns the current instance, which may be nil, and the old copies, as a Terraform state has them.
+func (r *Record) StoredInstances() []*tfstate.Instance {
+	instances := []*tfstate.Instance{r.State()}
+	for _, at := range r.OldCopies() {
+		deposed := *r.Instance(at)
+		deposed.Deposed = at.OldCopy
+		instances = append(instances, &deposed)
+	}
+	return instances
+}
+
 func (r *Record) pack() ([]byte, error) {
-	data, err := tfstate.New(r.Lineage, r.Serial).Add(r.Source, r.TypeName(), tfstate.ResourceName, r.State).Marshal()
+	data, err := tfstate.New(r.Facts().Lineage, r.Serial).Add(r.Source, r.TypeName(), tfstate.ResourceName, r.StoredInstances()...).Marshal()
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +60,7 @@ func (r *Record) pack() ([]byte, error) {
 	return packed.Bytes(), err
 }
 
-func unpack(packed []byte) (*tfstate.Instance, error) {
+func unpack(packed []byte, oldCopies map[string]ledger.OldCopy) (ledger.Instances, error) {
 	reader, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, err
@@ -56,7 +69,30 @@ func unpack(packed []byte) (*tfstate.Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tfstate.ParseInstance(data)
+	file, err := tfstate.Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	instances, deposed := ledger.Instances{}, 0
+	for _, resource := range file.Resources {
+		for _, instance := range resource.Instances {
+			at := ledger.Address{Resource: tfstate.ResourceName, OldCopy: instance.Deposed}
+			if _, listed := oldCopies[at.OldCopy]; listed {
+				deposed++
+			} else if at != ledger.Current {
+				return nil, errors.New("its state has a deposed instance that its envelope does not list")
+			}
+			if instances[at] != nil {
+				return nil, errors.New("its state holds two resources where one is expected")
+			}
+			instance.Deposed = "" // the address has it, and an engine plans each instance alone
+			instances[at] = instance.WithoutEmptyIdentity()
+		}
+	}
+	if deposed != len(oldCopies) {
+		return nil, errors.New("its envelope lists an old copy that its state lacks")
+	}
+	return instances, nil
 }
 
 // putState puts r's state into head, or into new chunks that head will name.

@@ -7,7 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
+	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +19,9 @@ import (
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/tfstate"
 )
 
 // The keys of a record's Secret.
@@ -41,6 +43,9 @@ var (
 	// ErrDamaged is wrapped by the error for a record that cannot be read.
 	ErrDamaged = errors.New("the state record is damaged")
 )
+
+// IsUnreadable reports whether an error of Load is about the record itself, and so will not pass by trying again.
+func IsUnreadable(err error) bool { return errors.Is(err, ErrDamaged) || errors.Is(err, ErrTooNew) }
 
 // Store reads and writes records. It never caches them.
 type Store struct {
@@ -68,28 +73,27 @@ func (s *Store) Load(ctx context.Context, key object.Key) (*Record, error) {
 	if json.Unmarshal(secret.Data[keyEnvelope], &header) == nil && header.Format > Format {
 		return nil, fmt.Errorf("%w: its format is %d, and this release reads up to %d", ErrTooNew, header.Format, Format)
 	}
-	r := &Record{}
-	if err := json.Unmarshal(secret.Data[keyEnvelope], &r.Envelope); err != nil || r.Object != key {
+	var envelope storedEnvelope
+	if err := json.Unmarshal(secret.Data[keyEnvelope], &envelope); err != nil || envelope.Object != key {
 		return nil, fmt.Errorf("%w: its %s key does not describe this object", ErrDamaged, keyEnvelope)
 	}
 	packed := secret.Data[keyState]
-	if len(r.Chunks) > 0 {
-		if packed, err = s.readChunks(ctx, r.Chunks); err != nil {
+	if len(envelope.Chunks) > 0 {
+		if packed, err = s.readChunks(ctx, envelope.Chunks); err != nil {
 			return nil, err
 		}
 	}
-	if r.State, err = unpack(packed); err != nil {
+	instances, err := unpack(packed, envelope.OldCopies)
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
+	r := &Record{Envelope: envelope.Envelope, Ledger: ledger.Open(envelope.Facts, instances)}
 	r.remember(secret)
 	return r, nil
 }
 
 func (r *Record) remember(secret *corev1.Secret) {
-	r.stored = &snapshot{
-		meta: secret.ObjectMeta, envelope: secret.Data[keyEnvelope], packed: secret.Data[keyState],
-		state: r.State, intent: r.Intent,
-	}
+	r.stored = &snapshot{meta: secret.ObjectMeta, envelope: r.EnvelopeJSON(), packed: secret.Data[keyState], ledger: r.Ledger}
 	r.stored.meta.ManagedFields = nil
 }
 
@@ -97,7 +101,7 @@ func (r *Record) remember(secret *corev1.Secret) {
 func (s *Store) Save(ctx context.Context, r *Record) error {
 	next := *r
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: SecretName(r.Object)}, Data: map[string][]byte{}}
-	newState := r.stored == nil || !r.State.Equal(r.stored.state)
+	newState := r.stored == nil || !sameInstances(r.Ledger, r.stored.ledger)
 	if r.stored != nil {
 		secret.ObjectMeta, secret.Data[keyState] = *r.stored.meta.DeepCopy(), r.stored.packed
 	}
@@ -106,11 +110,11 @@ func (s *Store) Save(ctx context.Context, r *Record) error {
 			return err
 		}
 	}
-	if !newState && bytes.Equal(next.marshal(), r.stored.envelope) {
+	if !newState && bytes.Equal(next.EnvelopeJSON(), r.stored.envelope) {
 		return nil
 	}
 	next.SecretUID = cmp.Or(next.SecretUID, secret.UID)
-	secret.Data[keyEnvelope] = next.marshal()
+	secret.Data[keyEnvelope] = next.EnvelopeJSON()
 	next.label(&secret.ObjectMeta)
 	saved, err := s.swap(ctx, secret)
 	if err != nil {
@@ -123,11 +127,6 @@ func (s *Store) Save(ctx context.Context, r *Record) error {
 	*r = next
 	r.remember(saved)
 	return nil
-}
-
-func (e *Envelope) marshal() []byte {
-	data, _ := json.Marshal(e) // none of its fields can fail
-	return data
 }
 
 func (r *Record) label(meta *metav1.ObjectMeta) {
@@ -182,16 +181,16 @@ func (s *Store) tryCommit(ctx context.Context, r *Record) (final bool, err error
 	}
 	current, err := s.Load(ctx, r.Object)
 	switch {
-	case errors.Is(err, ErrDamaged), errors.Is(err, ErrTooNew):
+	case IsUnreadable(err):
 		return true, err
 	case err != nil:
 		return false, err
 	case current == nil: // deleted while we worked: the result must still be kept
 		r.stored, r.Chunks, r.SecretUID = nil, nil, ""
-	case current.sameOutcome(r), r.stored != nil && current.sameOutcome(&Record{State: r.stored.state, Envelope: Envelope{Intent: r.stored.intent}}):
+	case sameOutcome(current.Ledger, r.Ledger), r.stored != nil && sameOutcome(current.Ledger, r.stored.ledger):
 		// Our own write landed unanswered, or the other writer changed only bookkeeping.
 		r.stored, r.Chunks, r.Serial = current.stored, current.Chunks, current.Serial
-		r.PlanCounter = max(r.PlanCounter, current.PlanCounter+1)
+		r.Note(ledger.Overtaken{By: current.Ledger})
 	default:
 		return true, ErrChanged
 	}
@@ -199,12 +198,18 @@ func (s *Store) tryCommit(ctx context.Context, r *Record) (final bool, err error
 	return err == nil, err
 }
 
-func (r *Record) sameOutcome(other *Record) bool {
-	return r.State.Equal(other.State) && reflect.DeepEqual(r.Intent, other.Intent)
+func sameInstances(a, b ledger.Ledger) bool {
+	return maps.EqualFunc(a.Instances(), b.Instances(), (*tfstate.Instance).Equal)
 }
 
-// Delete removes a version of an object's record, or with version "" whatever is there.
-func (s *Store) Delete(ctx context.Context, key object.Key, version string) error {
+func sameOutcome(a, b ledger.Ledger) bool {
+	mine, theirs := a.Facts().Intent, b.Facts().Intent
+	return sameInstances(a, b) && (mine == nil) == (theirs == nil) && (mine == nil || mine.ID == theirs.ID)
+}
+
+// Delete removes a version of an object's record, or with version "" whatever is there. Looking
+// for chunks has the API server go through every record, so that is done only if chunked says that there may be some.
+func (s *Store) Delete(ctx context.Context, key object.Key, version string, chunked bool) error {
 	var options metav1.DeleteOptions
 	if version != "" {
 		options = *metav1.NewRVDeletionPrecondition(version)
@@ -213,8 +218,8 @@ func (s *Store) Delete(ctx context.Context, key object.Key, version string) erro
 	switch err := s.secrets.Delete(ctx, SecretName(key), options); {
 	case apierrors.IsConflict(err):
 		return ErrChanged
-	case client.IgnoreNotFound(err) != nil:
-		return err
+	case client.IgnoreNotFound(err) != nil || !chunked:
+		return client.IgnoreNotFound(err)
 	}
 	return s.removeChunks(ctx, key, func(*corev1.Secret) bool { return true })
 }
@@ -232,4 +237,9 @@ func (s *Store) Tagged(ctx context.Context, tag string) ([]object.Key, error) {
 		}
 	}
 	return keys, nil
+}
+
+// Objects returns the objects of all records, as the API server has them now.
+func (s *Store) Objects(ctx context.Context) ([]object.Key, error) {
+	return s.Tagged(ctx, LabelRole+"="+roleRecord)
 }

@@ -11,7 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/tfstate"
 )
 
 const (
@@ -50,22 +52,47 @@ func WriterTag(provider, version string) string {
 	return writerPrefix + hash(provider, version)[:16]
 }
 
-// ClaimTag is on the records of this one's provider and kind that hold id. It is
-// "" for an id that providers give to every resource that has no real one.
-func (e *Envelope) ClaimTag(id string) string {
-	if id == "" || id == "none" || id == "-" {
+// ClaimTag is on the records of a LotaProvider and a kind that hold a resource
+// of this id. It is "" for an id that names no resource.
+func ClaimTag(provider object.Key, kind, id string) string {
+	if !ledger.IsRealID(id) {
 		return ""
 	}
-	return tagPrefix + "holds-" + hash(hashKey(e.Provider), e.Object.Kind, id)
+	return tagPrefix + "holds-" + hash(hashKey(provider), kind, id)
 }
 
-func (r *Record) tags() []string {
-	if !r.Occupied() {
-		return nil
+// NameOf returns what an instance is claimed by: its id, or else its identity.
+func NameOf(instance *tfstate.Instance) string {
+	if id := instance.ID(); ledger.IsRealID(id) {
+		return id
 	}
-	tags := []string{UsesTag(r.Provider), r.ClaimTag(r.State.ID()), r.ImportClaim, WriterTag(path.Base(r.Source), r.Version)}
+	return instance.IdentityText()
+}
+
+// MovedOffTag is on the records whose resources have stopped using the old copy with this key.
+func MovedOffTag(oldCopy string) string { return tagPrefix + "off-" + oldCopy }
+
+// SlippedTag is on the records whose object has gone past its finalizer, and whose resource has yet to be dealt with.
+const SlippedTag = tagPrefix + "slipped"
+
+func (r *Record) tags() []string {
+	var tags []string
+	facts := r.Facts()
+	if facts.LastLifecycle != nil {
+		tags = append(tags, SlippedTag)
+	}
+	if !r.Occupied() {
+		return tags
+	}
+	tags = append(tags, UsesTag(r.Provider), facts.ImportClaim, WriterTag(path.Base(r.Source), r.Version))
+	for _, instance := range r.Instances() {
+		tags = append(tags, ClaimTag(r.Provider, r.Object.Kind, NameOf(instance)))
+	}
 	for _, ref := range r.References {
 		tags = append(tags, UsesTag(ref))
+	}
+	for _, oldCopy := range facts.MovedOff {
+		tags = append(tags, MovedOffTag(oldCopy))
 	}
 	return tags
 }
@@ -84,8 +111,14 @@ func TagsOf(secret metav1.Object) []string {
 // WithoutWriter stands, in an index, for a tag on a record that has no WriterTag, as those of the first release have not.
 func WithoutWriter(tag string) string { return tag + " by none" }
 
-// IndexOf returns what a record can be looked up by: its tags, and WithoutWriter of each if that applies.
+// ChunksOf stands, in an index, for the chunks of an object's record.
+func ChunksOf(key object.Key) string { return "chunks of " + SecretName(key) }
+
+// IndexOf returns what a record can be looked up by: its tags, and WithoutWriter of each if that applies. A chunk has ChunksOf.
 func IndexOf(secret metav1.Object) []string {
+	if head := secret.GetLabels()[labelOf]; head != "" {
+		return []string{"chunks of " + head}
+	}
 	tags := TagsOf(secret)
 	if !slices.ContainsFunc(tags, func(tag string) bool { return strings.HasPrefix(tag, writerPrefix) }) {
 		for _, tag := range tags {

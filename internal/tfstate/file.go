@@ -45,15 +45,15 @@ func New(lineage string, serial uint64) *File {
 	return &File{Version: formatVersion, TerraformVersion: writerVersion, Lineage: lineage, Serial: serial, Resources: []Resource{}}
 }
 
-// Add adds a resource of the provider at source (host/namespace/type), unless
-// instance is nil. The address is written anew each time, never copied: each
+// Add adds a resource of the provider at source (host/namespace/type), unless it has
+// no instance but nil. The address is written anew each time, never copied: each
 // CLI refuses a state that names the other's registry.
-func (f *File) Add(source string, t tfschema.TypeName, name string, instance *Instance) *File {
-	if instance != nil {
+func (f *File) Add(source string, t tfschema.TypeName, name string, instances ...*Instance) *File {
+	if instances = slices.DeleteFunc(slices.Clone(instances), func(i *Instance) bool { return i == nil }); len(instances) > 0 {
 		f.Resources = append(f.Resources, Resource{
 			Mode: t.Mode, Type: t.Name, Name: name,
 			Provider:  fmt.Sprintf("provider[%q]", source),
-			Instances: []*Instance{instance},
+			Instances: instances,
 		})
 	}
 	return f

@@ -56,6 +56,14 @@ func (i *Instance) ID() string {
 	return id
 }
 
+// IdentityText returns the identity, written the same whichever engine stored it, or "".
+func (i *Instance) IdentityText() string {
+	if i == nil || i.Identity == nil {
+		return ""
+	}
+	return string(document.Marshal(parse(i.Identity)))
+}
+
 // Equal reports whether two instances tell a provider the same. Layout and
 // sensitivity marks differ between engines and do not count.
 func (i *Instance) Equal(other *Instance) bool {

@@ -162,6 +162,9 @@ func (t thing) Delete(ctx context.Context, req resource.DeleteRequest, resp *res
 }
 
 func (thing) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	if req.ID == "" {
+		req.ID = text(ctx, req.Identity, "name", &resp.Diagnostics)
+	}
 	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("id"), req.ID)...)
 	resp.Diagnostics.Append(resp.Identity.Set(ctx, identity{req.ID})...)
 	resp.Diagnostics.Append(resp.Private.SetKey(ctx, storedKey, []byte("true"))...)

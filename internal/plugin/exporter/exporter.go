@@ -85,8 +85,8 @@ func Module(resources []Resource, redactor *redact.Redactor, lineage string) (ma
 	file := tfstate.New(lineage, 1)
 	for _, b := range blocks {
 		m.write(b)
-		if b.Record != nil && b.Record.State != nil && b.Schema.Mode == tfschema.Managed {
-			instance := *b.Record.State
+		if b.Record != nil && b.Record.State() != nil && b.Schema.Mode == tfschema.Managed {
+			instance := *b.Record.State()
 			instance.SensitiveAttributes = marshalPaths(b.marked)
 			file.Add(b.Provider.address(), b.Schema.TypeName, b.name, &instance)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/plugin/naming"
 	"github.com/lota-operator/lota/internal/redact"
@@ -204,12 +205,12 @@ func (c *conversion) name() {
 }
 
 func (it *item) record(provider object.Key) *state.Record {
-	record := state.NewRecord(it.key, provider, it.schema.TypeName)
-	record.Source, record.Version, record.Adopted = it.provider.Source, it.provider.Version, true
+	record := state.NewRecord(it.key, provider, it.schema.TypeName, "", ledger.Requests{}, false)
+	record.Source, record.Version = it.provider.Source, it.provider.Version
 	record.SecretPaths = inputs.PathTexts(it.mask.Paths)
 	instance := *it.instance
 	// A mark of sensitivity that the configuration lacks is itself a change to Terraform.
 	instance.IndexKey, instance.Dependencies, instance.SensitiveAttributes = nil, nil, nil
-	record.State = instance.WithoutEmptyIdentity()
+	record.Note(ledger.Carried{Instance: &instance})
 	return record
 }

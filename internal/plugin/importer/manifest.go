@@ -14,6 +14,7 @@ import (
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/state"
 )
@@ -43,7 +44,7 @@ func (o *Object) Manifest() (*unstructured.Unstructured, error) {
 	annotations := maps.Clone(o.Annotations)
 	if o.Record.Stored() {
 		// With this, an object that does not find its record stops instead of creating a second resource.
-		annotations[v1alpha1.AnnotationLineage] = o.Record.Lineage
+		annotations[v1alpha1.AnnotationLineage] = o.Record.Facts().Lineage
 	}
 	u.SetAnnotations(annotations)
 	return u, nil
@@ -78,7 +79,7 @@ func (c *conversion) objectOf(it *item, links *links) *Object {
 	return o
 }
 
-func (it *item) hasID() bool { return new(state.Envelope).ClaimTag(it.instance.ID()) != "" }
+func (it *item) hasID() bool { return ledger.IsRealID(it.instance.ID()) }
 
 func (c *conversion) adoptByID(it *item, o *Object) {
 	switch id, path := it.instance.ID(), (document.Path{}).Key("id"); {

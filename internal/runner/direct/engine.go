@@ -39,12 +39,21 @@ func (e *Engine) Plan(ctx context.Context, request runner.Request) (*runner.Plan
 
 // Import implements runner.Engine.
 func (e *Engine) Import(ctx context.Context, request runner.Request, id string) (*tfstate.Instance, error) {
+	found, err := e.Find(ctx, request, runner.Locator{ID: id})
+	if found == nil && err == nil {
+		err = runner.Failure("Cannot import a non-existent resource", "the provider found nothing with this id")
+	}
+	return found, err
+}
+
+// Find implements runner.Engine.
+func (e *Engine) Find(ctx context.Context, request runner.Request, at runner.Locator) (*tfstate.Instance, error) {
 	o, err := e.begin(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	defer o.session.Close()
-	return o.adopt(ctx, id)
+	return o.find(ctx, at)
 }
 
 // Read implements runner.Engine.

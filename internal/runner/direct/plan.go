@@ -52,7 +52,9 @@ func (o operation) plan(ctx context.Context) (*runner.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	saved.action = plan.Action
+	if saved.action = plan.Action; plan.Action.Creates() {
+		plan.Identity = o.session.Identities[o.Resource.Name].From(o.Config)
+	}
 	return plan, nil
 }
 

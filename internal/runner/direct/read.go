@@ -9,12 +9,18 @@ import (
 	"github.com/lota-operator/lota/internal/tfstate"
 )
 
-// adopt imports a resource. Most providers only note the id, so the read after it is what finds out.
-func (o operation) adopt(ctx context.Context, id string) (*tfstate.Instance, error) {
+// find imports a resource, or returns nil. Most providers only note the id, so the read after it is what finds out.
+func (o operation) find(ctx context.Context, at runner.Locator) (_ *tfstate.Instance, err error) {
+	request := &tfplugin.ImportResourceState_Request{TypeName: o.Resource.Name, Id: at.ID, ClientCapabilities: tfplugin.Capabilities}
+	if at.ID == "" {
+		if request.Identity, err = o.encodeIdentity(at.Identity); err != nil {
+			return nil, err
+		}
+	}
 	var imported tfplugin.ImportResourceState_Response
-	err := o.session.Call(ctx, "ImportResourceState",
-		&tfplugin.ImportResourceState_Request{TypeName: o.Resource.Name, Id: id, ClientCapabilities: tfplugin.Capabilities}, &imported)
-	if err != nil {
+	if err := o.session.Call(ctx, "ImportResourceState", request, &imported); len(imported.GetDiagnostics()) > 0 && err != nil {
+		return nil, runner.Unimportable{Err: err}
+	} else if err != nil {
 		return nil, err
 	}
 	found := o.nothing()
@@ -29,9 +35,6 @@ func (o operation) adopt(ctx context.Context, id string) (*tfstate.Instance, err
 	}
 	if found, err = o.refresh(ctx, found); err != nil {
 		return nil, err
-	}
-	if found.value.IsNull() {
-		return nil, runner.Failure("Cannot import a non-existent resource", "the provider found nothing with this id")
 	}
 	return o.store(found, false)
 }

@@ -82,7 +82,15 @@ func (o operation) loadIdentity(ctx context.Context) (*tfplugin.ResourceIdentity
 		}, &upgraded)
 		return upgraded.GetUpgradedIdentity(), err
 	}
-	identity, err := ctyjson.Unmarshal(stored.Identity, schema.Type)
+	return o.encodeIdentity(stored.Identity)
+}
+
+func (o operation) encodeIdentity(stored []byte) (*tfplugin.ResourceIdentityData, error) {
+	schema, hasIdentity := o.session.Identities[o.Resource.Name]
+	if !hasIdentity {
+		return nil, runner.Failure("The provider has no identities for this type", "")
+	}
+	identity, err := ctyjson.Unmarshal(stored, schema.Type)
 	if err != nil {
 		return nil, runner.Failure("The stored identity does not fit the provider's schema", err.Error())
 	}

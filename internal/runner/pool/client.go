@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
@@ -53,15 +56,6 @@ type Traits struct {
 	Identities map[string]Identity
 }
 
-// Identity is the schema of one type's identities.
-type Identity struct {
-	Schema *tfplugin.ResourceIdentitySchema
-	Type   cty.Type
-}
-
-// Version returns the version of the schema.
-func (i Identity) Version() uint64 { return uint64(i.Schema.GetVersion()) }
-
 // ErrUnimplemented is wrapped by the error for a call that the provider is too old for.
 var ErrUnimplemented = errors.New("unknown call")
 
@@ -80,12 +74,18 @@ func (c *client) invoke(ctx context.Context, name string, request, reply proto.M
 	if c.version == 5 {
 		method = "/tfplugin5.Provider/" + cmp.Or(namesIn5[name], name)
 	}
-	err := c.conn.Invoke(ctx, method, request, reply)
+	limit := runner.MostAnswerBytes
+	if strings.HasPrefix(name, "Get") { // a schema is about no object
+		limit = math.MaxInt32
+	}
+	err := c.conn.Invoke(ctx, method, request, reply, grpc.MaxCallRecvMsgSize(limit))
 	switch code := status.Code(err); {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
 		return fmt.Errorf("%s was interrupted: %w", name, context.Cause(ctx))
+	case code == codes.ResourceExhausted:
+		return runner.Failure(fmt.Sprintf("The resource is larger than the %d MiB that one object may take", limit>>20), status.Convert(err).Message())
 	case code == codes.Unimplemented:
 		return fmt.Errorf("%w: %w", ErrUnimplemented, runner.Failure("The provider is too old", name))
 	case code == codes.Unavailable, code == codes.Canceled:

@@ -58,6 +58,12 @@ func (e *Engine) Import(ctx context.Context, request runner.Request, id string) 
 	return w.resultOf(w.run(ctx, "import"))
 }
 
+// Find implements runner.Engine. It changes nothing, and only the CLI's English tells "not there" from an error.
+func (e *Engine) Find(ctx context.Context, request runner.Request, at runner.Locator) (*tfstate.Instance, error) {
+	found, err := e.warm.Find(ctx, request, at)
+	return asTheCLIKeeps(request, found), err
+}
+
 // Read implements runner.Engine.
 func (e *Engine) Read(ctx context.Context, request runner.Request) (*tfstate.Instance, error) {
 	if request.Routine { // a second read by the CLI could only say the same, and some data sources issue a credential at each

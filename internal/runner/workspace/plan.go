@@ -53,10 +53,16 @@ func (e *Engine) checkWarm(ctx context.Context, request runner.Request) (*runner
 	if plan.Discard(); plan.Action != runner.NoOp {
 		return nil, nil
 	}
-	if plan.Refreshed != nil && !request.Provider.Package.CLI.KeepsIdentities { // or it would come and go in the record
-		plan.Refreshed = plan.Refreshed.WithoutIdentity()
-	}
+	plan.Refreshed = asTheCLIKeeps(request, plan.Refreshed)
 	return plan, nil
+}
+
+// asTheCLIKeeps drops an identity that the CLI would drop, or it would come and go in the record.
+func asTheCLIKeeps(request runner.Request, instance *tfstate.Instance) *tfstate.Instance {
+	if instance == nil || request.Provider.Package.CLI.KeepsIdentities {
+		return instance
+	}
+	return instance.WithoutIdentity()
 }
 
 func (w *workspace) plan(ctx context.Context) (*runner.Plan, error) {
@@ -86,6 +92,9 @@ func (w *workspace) plan(ctx context.Context) (*runner.Plan, error) {
 		plan.Action, plan.After = runner.Create, w.Config
 	case changes:
 		err = w.describe(ctx, plan)
+	}
+	if plan.Action.Creates() {
+		plan.Identity = w.session.Identities[w.Resource.Name].From(w.Config)
 	}
 	return plan, err
 }

@@ -1,0 +1,91 @@
+package controllers
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/controllers/internal/cluster"
+	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/state"
+)
+
+// sweepDelay gathers deletions, after which a CRD may have no objects left.
+const sweepDelay = time.Second
+
+func (op *operator) sweepSoon(group string) { op.groups.Queue.AddAfter(group, sweepDelay) }
+
+// wake queues an object or a LotaProvider. Urgent work goes before drift checks.
+func (op *operator) wake(key object.Key, urgent bool) {
+	if key.Group == v1alpha1.GroupVersion.Group {
+		op.providers.Queue.Add(key)
+	} else {
+		op.objects.Wake(key, urgent)
+	}
+}
+
+func latest(before, after client.Object) client.Object {
+	if after != nil {
+		return after
+	}
+	return before
+}
+
+func (op *operator) crdChanged(_ context.Context, before, after client.Object) {
+	group := latest(before, after).(*apiextensionsv1.CustomResourceDefinition).Spec.Group
+	op.groups.Queue.Add(group)
+	op.watches.Notify(cluster.GroupSource(group), true)
+}
+
+func (op *operator) providerChanged(_ context.Context, before, after client.Object) {
+	p := latest(before, after).(*v1alpha1.LotaProvider)
+	key := object.ProviderKey(p.Namespace, p.Name)
+	if old, ok := before.(*v1alpha1.LotaProvider); ok && after != nil && old.UID == p.UID && old.Generation == p.Generation {
+		if old.Status.ServedBy != p.Status.ServedBy || !maps.Equal(old.Labels, p.Labels) || object.RequestsDiffer(old, p) {
+			op.wake(key, true)
+			op.groups.Queue.Add(v1alpha1.GroupOf(p.Spec.Name))
+		}
+		return
+	}
+	op.wake(key, true)
+	op.watches.Notify(key, false)
+	op.groups.Queue.Add(v1alpha1.GroupOf(p.Spec.Name))
+}
+
+func (op *operator) configMapChanged(_ context.Context, before, after client.Object) {
+	op.sourceChanged(object.ConfigMapKey, before, after)
+}
+
+func (op *operator) sourceChanged(keyOf func(namespace, name string) object.Key, before, after client.Object) {
+	changed := latest(before, after)
+	if key := keyOf(changed.GetNamespace(), changed.GetName()); after == nil {
+		op.watches.Notify(key, true)
+	} else {
+		op.watches.Changed(key, after.GetResourceVersion())
+	}
+}
+
+// secretChanged also wakes those who wait for a record to gain or lose a tag.
+func (op *operator) secretChanged(_ context.Context, before, after client.Object) {
+	op.sourceChanged(object.SecretKey, before, after)
+	if latest(before, after).GetNamespace() != op.StateNamespace {
+		return
+	}
+	var tags []string
+	if after != nil {
+		tags = state.TagsOf(after)
+		if key, isRecord := state.ObjectOf(after); isRecord {
+			op.objects.RecordCached(key, tags)
+		}
+	}
+	if before != nil {
+		for tag := range sets.New(tags...).SymmetricDifference(sets.New(state.TagsOf(before)...)) {
+			op.watches.Notify(cluster.TagSource(tag), true)
+		}
+	}
+}

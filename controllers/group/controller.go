@@ -1,0 +1,87 @@
+// Package group looks after what the LotaProviders of one name share: the roles
+// for their API group, the watches on its kinds, and the removal of CRDs.
+package group
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/controllers/internal/cluster"
+	"github.com/lota-operator/lota/controllers/internal/lifetime"
+	"github.com/lota-operator/lota/internal/crdgen"
+	"github.com/lota-operator/lota/internal/install"
+)
+
+// Controller is keyed by API group. Its exported fields must be set.
+type Controller struct {
+	Cluster       *cluster.Cluster
+	Queue         priorityqueue.PriorityQueue[string]
+	Shard         lifetime.Shard
+	GenerateRoles bool
+
+	// granted holds, by group, the resources that its roles were last written for.
+	granted sync.Map
+}
+
+// Reconcile brings a group's roles, watches and CRDs in line.
+func (c *Controller) Reconcile(ctx context.Context, group string) (reconcile.Result, error) {
+	crds, err := c.Cluster.CRDsOf(ctx, group)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	// Roles come first, since a watch needs them. Without them it may still be allowed.
+	rolesErr := c.syncRoles(ctx, group, crds)
+	again, watchErr := c.Cluster.Kinds.Sync(ctx, group, crds)
+	if again > 0 {
+		c.Queue.AddAfter(group, again)
+	}
+	return reconcile.Result{}, errors.Join(rolesErr, watchErr, c.sweep(ctx, crds))
+}
+
+// sweep deletes the CRDs that no provider selects and that have no objects.
+func (c *Controller) sweep(ctx context.Context, crds []apiextensionsv1.CustomResourceDefinition) error {
+	// The cache answers cheaply that nothing is unwanted; the API server has to confirm that something is.
+	for _, reader := range []client.Reader{c.Cluster.Cached, c.Cluster.Live} {
+		if len(crds) == 0 {
+			return nil
+		}
+		var providers v1alpha1.LotaProviderList
+		if err := reader.List(ctx, &providers, client.UnsafeDisableDeepCopy); err != nil {
+			return err
+		}
+		crds = slices.DeleteFunc(crds, func(crd apiextensionsv1.CustomResourceDefinition) bool {
+			return crd.DeletionTimestamp != nil ||
+				slices.ContainsFunc(providers.Items, func(p v1alpha1.LotaProvider) bool { return wants(&p, &crd) })
+		})
+	}
+	for i := range crds {
+		crd := &crds[i]
+		used, err := c.Cluster.Kinds.Of(crd).HasObjects(ctx)
+		if err == nil && !used {
+			log.FromContext(ctx).Info("Removing a CRD that no provider selects", "name", crd.Name)
+			err = c.Cluster.Cached.Delete(ctx, crd, client.Preconditions{UID: &crd.UID})
+		}
+		if client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func wants(p *v1alpha1.LotaProvider, crd *apiextensionsv1.CustomResourceDefinition) bool {
+	if v1alpha1.GroupOf(p.Spec.Name) != crd.Spec.Group {
+		return false
+	}
+	// A spec that cannot be read is about to be corrected, and keeps its CRDs meanwhile.
+	source, _, err := install.Requested(p.Spec.Name, p.Spec.Source, p.Spec.Version)
+	return err != nil || source.Identity() == crd.Annotations[v1alpha1.AnnotationSource] && crdgen.Selects(&p.Spec, crdgen.TypeOf(crd))
+}

@@ -1,0 +1,88 @@
+// Package cluster is how the controllers look things up: LotaProviders, CRDs, objects of any kind, and what the records' labels say.
+package cluster
+
+import (
+	"context"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/kinds"
+	"github.com/lota-operator/lota/internal/object"
+)
+
+// Cluster reads from the caches, and where that will not do, from the API server.
+type Cluster struct {
+	// Cached reads LotaProviders, CRDs without their schemas, and metadata. It also writes.
+	Cached client.Client
+	Live   client.Reader
+	Kinds  *kinds.Set
+	// StateNamespace holds the records.
+	StateNamespace string
+}
+
+// GroupSource stands, in the watches, for the CRDs of an API group.
+func GroupSource(group string) object.Key { return object.Key{Kind: "group", Name: group} }
+
+// TagSource stands, in the watches, for the records that have a tag.
+func TagSource(tag string) object.Key { return object.Key{Kind: "tag", Name: tag} }
+
+// Providers returns the LotaProviders of a namespace, or of all. They are the cache's own: read-only.
+func (c *Cluster) Providers(ctx context.Context, namespace string) ([]v1alpha1.LotaProvider, error) {
+	var list v1alpha1.LotaProviderList
+	err := c.Cached.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
+	return list.Items, err
+}
+
+// CRDsOf returns LOTA's CRDs in a group, without their schemas. They are the cache's own: read-only.
+func (c *Cluster) CRDsOf(ctx context.Context, group string) ([]apiextensionsv1.CustomResourceDefinition, error) {
+	var list apiextensionsv1.CustomResourceDefinitionList
+	err := c.Cached.List(ctx, &list, client.MatchingFields{indexGroup: group}, client.UnsafeDisableDeepCopy)
+	return list.Items, err
+}
+
+// Provider returns a LotaProvider, or nil. It is the cache's own: read-only.
+func (c *Cluster) Provider(ctx context.Context, key object.Key) (*v1alpha1.LotaProvider, error) {
+	p := &v1alpha1.LotaProvider{}
+	if err := c.Cached.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: key.Name}, p, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return p, nil
+}
+
+// LiveProvider returns a LotaProvider from the API server, or nil.
+func (c *Cluster) LiveProvider(ctx context.Context, key object.Key) (*v1alpha1.LotaProvider, error) {
+	if len(content.IsPathSegmentName(key.Namespace))+len(content.IsPathSegmentName(key.Name)) > 0 || key.Namespace == "" || key.Name == "" {
+		return nil, nil // spec.provider is free text, and the client refuses to ask for such a name
+	}
+	p := &v1alpha1.LotaProvider{}
+	if err := c.Live.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: key.Name}, p); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return p, nil
+}
+
+// Get implements inputs.Objects. Until a kind's cache is filled it asks the API
+// server, so that a restart does not make sources seem missing.
+func (c *Cluster) Get(ctx context.Context, key object.Key) (*object.Object, error) {
+	if kind := c.Kinds.Lookup(key.Group, key.Kind); kind.Synced() {
+		return kind.Cached(key)
+	}
+	crd, err := c.crdOf(ctx, key)
+	if crd == nil {
+		return nil, err
+	}
+	return c.Kinds.Of(crd).Live(ctx, key)
+}
+
+// crdOf returns the CRD of an object's kind, or nil.
+func (c *Cluster) crdOf(ctx context.Context, key object.Key) (*apiextensionsv1.CustomResourceDefinition, error) {
+	crds, err := c.CRDsOf(ctx, key.Group)
+	for i := range crds {
+		if crds[i].Spec.Names.Kind == key.Kind {
+			return &crds[i], nil
+		}
+	}
+	return nil, err
+}

@@ -1,0 +1,61 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/state"
+)
+
+func (c *Cluster) secrets(ctx context.Context, options ...client.ListOption) ([]metav1.PartialObjectMetadata, error) {
+	list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "SecretList"}}
+	err := c.Cached.List(ctx, list, append(options, client.InNamespace(c.StateNamespace), client.UnsafeDisableDeepCopy)...)
+	return list.Items, err
+}
+
+func objectsOf(secrets []metav1.PartialObjectMetadata) (keys []object.Key) {
+	for i := range secrets {
+		if key, ok := state.ObjectOf(&secrets[i]); ok {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// Tagged returns the objects whose records have a tag, as the cache has them.
+func (c *Cluster) Tagged(ctx context.Context, tag string) ([]object.Key, error) {
+	secrets, err := c.secrets(ctx, client.MatchingFields{indexTag: tag})
+	return objectsOf(secrets), err
+}
+
+// HasTag reports whether the cache has an object's record, with a tag.
+func (c *Cluster) HasTag(ctx context.Context, key object.Key, tag string) bool {
+	secret := MetadataOf("Secret")
+	err := c.Cached.Get(ctx, client.ObjectKey{Namespace: c.StateNamespace, Name: state.SecretName(key)}, secret)
+	return err == nil && slices.Contains(state.TagsOf(secret), tag)
+}
+
+// MayHaveChunks reports whether there may be chunks of an object's record, such as those of a write that was cut off.
+func (c *Cluster) MayHaveChunks(ctx context.Context, key object.Key) bool {
+	chunks, err := c.secrets(ctx, client.MatchingFields{indexTag: state.ChunksOf(key)})
+	return err != nil || len(chunks) > 0
+}
+
+// CountRecordsWithoutObject leaves out the records of a kind whose objects have yet to be listed.
+func (c *Cluster) CountRecordsWithoutObject(ctx context.Context) (count int) {
+	secrets, _ := c.secrets(ctx) // a cache that has not started knows of none
+	for _, key := range objectsOf(secrets) {
+		if kind := c.Kinds.Lookup(key.Group, key.Kind); kind.Synced() {
+			if !kind.Has(key) {
+				count++
+			}
+		} else if crd, err := c.crdOf(ctx, key); crd == nil && err == nil {
+			count++
+		}
+	}
+	return count
+}

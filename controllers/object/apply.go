@@ -1,0 +1,153 @@
+package object
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/controllers/internal/report"
+	"github.com/lota-operator/lota/internal/kinds"
+	"github.com/lota-operator/lota/internal/ledger"
+	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/problem"
+	"github.com/lota-operator/lota/internal/runner"
+)
+
+// deed is how an action is spoken of while it runs, and the reason and message of its Event.
+type deed struct{ doing, reason, message string }
+
+var (
+	deeds = map[runner.Action]deed{
+		runner.Create:  {"Creating the resource", "Created", "The resource was created."},
+		runner.Update:  {"Updating the resource", "Updated", "The resource was updated."},
+		runner.Replace: {"Replacing the resource", "Replaced", "The resource was replaced."},
+		runner.Delete:  {"Destroying the resource", "Destroyed", "The resource was destroyed."},
+	}
+	oldCopyDestroyed = deed{"Destroying the old resource", "OldCopyDestroyed", "The resource that was replaced is destroyed."}
+)
+
+// apply carries out a plan that has passed the gate. From the intent on it runs
+// to its end, whatever happens to ctx: shutdown waits for it.
+func (r *run) apply(ctx context.Context, p *planned) error {
+	saved, does := p.Saved, deeds[p.Action]
+	if p.change.Address != ledger.Current {
+		does = oldCopyDestroyed
+	}
+	if p.change.CreateFirst { // the old resource is destroyed by a plan of its own, later
+		create, err := r.askForPlan(ctx, runner.Converge, nil)
+		if err != nil {
+			return err
+		}
+		defer create.Discard()
+		saved = create.Saved
+	}
+	if err := r.begin(ctx, p); err != nil {
+		return err
+	}
+	r.showProgress(does.doing)
+
+	working, cancel := r.withDeadline(r.Life.Working)
+	defer cancel()
+	applied := r.heard.duringApply()
+	result, applyErr := saved.Apply(working)
+	applied()
+
+	r.takeResult(working, p, result)
+	if err := r.commit(ctx); err != nil {
+		return err
+	}
+	if applyErr != nil {
+		return r.explainFailure(p, result, failure(working, v1alpha1.ReasonApplyFailed, does.doing, applyErr))
+	}
+	r.done = append(r.done, does)
+	return r.connection.Keep(r.Life.Saving, r.Records, r.record.Provider, true)
+}
+
+func (r *run) explainFailure(p *planned, result runner.Result, failed *problem.Problem) *problem.Problem {
+	taken := result.Outcome == runner.Refused && strings.Contains(strings.ToLower(failed.Cause), "already exists")
+	switch {
+	case taken && p.Action == runner.Create:
+		failed.Or("to adopt what exists: " + r.patchCommand("importID", `"THE-ID"`))
+	case taken && p.change.CreateFirst:
+		failed.Advise("The old resource is still there, so the new one needs another name. To destroy the old one first: %s", r.patchCommand("createBeforeDestroy", "false"))
+	case p.Action == runner.Replace && result.Destroyed:
+		failed.Cause = "The old resource is destroyed. " + failed.Cause
+	case p.change.Address != ledger.Current:
+		failed.Or("to leave it, and forget it: " + r.annotateCommand(v1alpha1.AnnotationForget, p.change.Address.OldCopy))
+	}
+	r.memo.failedApply = r.redactor.Message(failed.Cause)
+	return failed
+}
+
+// begin stores what must be known if we die in the apply.
+func (r *run) begin(ctx context.Context, p *planned) (err error) {
+	began := ledger.Began{Plan: r.ledgerPlan(p), Requests: r.requests(), IntentID: string(uuid.NewUUID())}
+	if p.Action.Creates() {
+		if began.Expected, began.AtExpected, err = r.lookAhead(ctx, p); err != nil {
+			return err
+		}
+	}
+	if err := r.checkStillWanted(ctx, p.Action); err != nil {
+		return err
+	}
+	if err := r.connection.Keep(ctx, r.Records, r.record.Provider, false); err != nil {
+		return fmt.Errorf("keeping the provider's settings: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(r.Life.Saving, report.Timeout)
+	defer cancel()
+	began.Now = now()
+	r.noteApply(p, began)
+	before := r.record.ResourceVersion()
+	if err = r.saveAndMark(ctx); err != nil && r.record != nil && r.record.ResourceVersion() != before {
+		r.record.Note(ledger.NotBegun{Change: p.change})
+		return errors.Join(err, r.commit(ctx))
+	}
+	return err
+}
+
+func (r *run) noteApply(p *planned, e ledger.Event) {
+	if p.change.Address == ledger.Current {
+		r.noteState(e)
+	} else {
+		r.record.Note(e)
+	}
+}
+
+// checkStillWanted catches an edit, a deletion, or new provider settings that came while we planned.
+func (r *run) checkStillWanted(ctx context.Context, action runner.Action) error {
+	now, provider, err := r.reread(ctx, action.Destroys())
+	switch loaded := r.Catalog.Get(r.object.Provider()); {
+	case err != nil || ctx.Err() != nil:
+		return errors.Join(err, ctx.Err())
+	case r.slipped && now != nil: // a new object of this name takes the record over
+		return kinds.ErrStale
+	case !r.slipped && (now == nil || now.UID != r.object.UID):
+		return report.ErrGone
+	case !r.slipped && (now.Generation != r.object.Generation || !reflect.DeepEqual(now.Arguments, r.object.Arguments)):
+		return kinds.ErrStale
+	case provider == nil || provider.UID != r.provider.UID || provider.Generation != r.provider.Generation:
+		return kinds.ErrStale
+	case loaded == nil || loaded.Connection != r.provider.Connection || !r.Life.Leading():
+		return kinds.ErrStale
+	default:
+		return nil
+	}
+}
+
+// reread returns the object and its LotaProvider. What is destroyed must rest on a
+// live read: one watch can lag behind another, and miss the default that forbids it.
+func (r *run) reread(ctx context.Context, live bool) (*object.Object, *v1alpha1.LotaProvider, error) {
+	if !live {
+		o, objectErr := fetch(ctx, r.kind, r.key, r.memo)
+		p, providerErr := r.Cluster.Provider(ctx, r.object.Provider())
+		return o, p, errors.Join(objectErr, providerErr)
+	}
+	o, objectErr := r.kind.Live(ctx, r.key)
+	p, providerErr := r.Cluster.LiveProvider(ctx, r.object.Provider())
+	return o, p, errors.Join(objectErr, providerErr)
+}

@@ -1,0 +1,99 @@
+package object
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/controllers/internal/report"
+	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/ledger"
+	"github.com/lota-operator/lota/internal/runner"
+)
+
+func (r *run) holds(p *planned) []ledger.Hold {
+	policy := ledger.Policy{RequireApproval: r.policy.RequireApproval}
+	if r.inputs != nil {
+		policy.AutoApprove = r.inputs.AutoApprove
+	}
+	if r.object.Terminating() {
+		policy.DeletedAt = r.object.DeletionTimestamp.Time
+	}
+	return ledger.Decide(r.record.Ledger, r.ledgerPlan(p), policy)
+}
+
+// gate returns nil if the plan may be applied, and otherwise the problem that publishes it. Also is added to that problem's cause.
+func (r *run) gate(ctx context.Context, p *planned, also ...string) error {
+	holds := r.holds(p)
+	if len(holds) == 0 {
+		return nil
+	}
+	hold := holds[0] // a resource's plan has one change
+	if !hold.Approvable {
+		return r.explain(hold, "")
+	}
+	shown := &runner.Plan{Action: p.change.Action, Refreshed: p.Refreshed, After: p.After, ReplacePaths: p.ReplacePaths}
+	if shown.Action == runner.Delete { // if it seems gone, show what would be forgotten
+		shown.Refreshed = cmp.Or(p.Refreshed, r.record.Instance(p.change.Address))
+	}
+	changes, err := shown.Changes(r.resource)
+	if err != nil {
+		return err
+	}
+	id, err := r.planID(ctx, p, r.explain(hold, "").Cause, changes)
+	if err != nil {
+		return err
+	}
+	approval := r.object.Annotations[v1alpha1.AnnotationApprove]
+	if ledger.Approved(holds, id, approval) {
+		return nil
+	}
+	if r.record.Stored() {
+		if err := r.save(ctx); err != nil {
+			return err
+		}
+	}
+	if shown.Action == runner.Update {
+		also = append(also, "It would change "+report.NameSome(r.changedPaths(changes)))
+	}
+	if approval != "" {
+		also = append(also, "The approve annotation is for another plan")
+	}
+	waiting := r.explain(hold, id)
+	waiting.Cause = strings.Join(append([]string{waiting.Cause}, also...), ". ")
+	waiting.Plan = r.view().Plan(id, shown.Action, changes)
+	return r.afterFailedApply(waiting)
+}
+
+// planID names one plan, once. What goes into it is released: an approval in Git must outlast an upgrade.
+func (r *run) planID(ctx context.Context, p *planned, why string, changes []runner.Change) (string, error) {
+	action, settings := p.change.Action, r.connection.Resolved
+	content := document.List{why, action, r.record.Instance(p.change.Address).ID(), r.connection.Package.Version.String(), settings.Arguments, settings.Env}
+	for _, change := range changes {
+		// What is only thrown away is left out: a gauge among it would never let an approval match.
+		if action != runner.Delete && change.After != document.Value(document.Unknown{}) {
+			content = append(content, change.Path.String(), change.Before, change.After)
+		}
+	}
+	if oldCopy := p.change.Address.OldCopy; oldCopy != "" {
+		content = append(content, oldCopy)
+	}
+	if !r.record.Stored() {
+		key, err := r.Records.SharedPlanKey(ctx)
+		return ledger.ShortID(ledger.Digest(key, content, r.object.UID, r.object.Generation, r.lineage())), err
+	}
+	r.record.Note(ledger.Held{Plan: r.ledgerPlan(p), Digest: r.record.Digest(content)})
+	return r.record.PlanID(), nil
+}
+
+// changedPaths returns the paths that a message may name.
+func (r *run) changedPaths(changes []runner.Change) []document.Path {
+	var paths []document.Path
+	for _, change := range changes {
+		if change.After != document.Value(document.Unknown{}) || change.ForcesReplacement {
+			paths = append(paths, change.Path)
+		}
+	}
+	return r.view().Paths(paths)
+}

@@ -1,0 +1,82 @@
+package object
+
+import (
+	"context"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/inputs"
+	"github.com/lota-operator/lota/internal/redact"
+	"github.com/lota-operator/lota/internal/status"
+	"github.com/lota-operator/lota/internal/tfstate"
+)
+
+func (r *run) objectResolver() *inputs.Resolver {
+	resolver := r.NewResolver(r.watch, &r.redactor)
+	resolver.TakeUnready, resolver.HasState = r.object.Terminating(), r.record.State() != nil
+	return resolver
+}
+
+// resolve reads the inputs, and notes in the record which of them are secret
+// before any of them can reach the state.
+func (r *run) resolve(ctx context.Context) error {
+	resolver := r.objectResolver()
+	in, err := resolver.Resolve(ctx, r.object, r.resource)
+	if err != nil {
+		return err
+	}
+	r.inputs, r.notes, r.argumentsDigest = in, resolver.Notes, r.record.Digest(in.Stored(r.resource))
+	r.record.SecretPaths = inputs.PathTexts(in.SecretPaths, r.record.SecretPaths...)
+	r.record.SensitivePaths = inputs.PathTexts(in.SensitivePaths)
+	// Old references hold until the resource has stopped using them.
+	for _, key := range r.object.References() {
+		if !slices.Contains(r.record.References, key) {
+			r.record.References = append(r.record.References, key)
+		}
+	}
+	r.learnValue(in.Config)
+	r.learnSecrets(r.record.State())
+	return nil
+}
+
+func (r *run) secretOrigins() redact.Mask {
+	return redact.Mask{Block: r.resource.Block, Paths: r.record.SecretOrigins()}
+}
+
+func (r *run) learnValue(v cty.Value) {
+	r.redactor.Add(r.secretOrigins().Secrets(nil, r.resource.Encode(v))...)
+}
+
+// learnSecrets tells the redactor of the secrets in a state, and the record of where the state echoes any.
+func (r *run) learnSecrets(instance *tfstate.Instance) {
+	r.redactor.Add(r.record.SecretParts...)
+	attributes := r.attributesOf(instance)
+	mask := r.secretOrigins()
+	r.redactor.Add(mask.Secrets(nil, attributes)...)
+	r.record.EchoPaths = inputs.PathTexts(r.redactor.EchoPaths(mask, attributes), r.record.EchoPaths...)
+}
+
+// attributesOf returns a state's attributes, secrets included. It keeps the last
+// result, since one run looks at the same state several times.
+func (r *run) attributesOf(instance *tfstate.Instance) document.Object {
+	if instance == nil {
+		return nil
+	}
+	if !instance.Equal(r.decoded.instance) {
+		// A state is checked to be JSON when it is read, so this cannot fail.
+		attributes, _ := r.resource.Attributes(instance.Attributes)
+		r.decoded = decodedState{instance, attributes}
+	}
+	return r.decoded.attributes
+}
+
+type decodedState struct {
+	instance   *tfstate.Instance
+	attributes document.Object
+}
+
+func (r *run) view() status.View {
+	return status.View{Mask: redact.Mask{Block: r.resource.Block, Paths: r.record.Secrecy()}, Redactor: &r.redactor}
+}

@@ -1,0 +1,138 @@
+package object
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/controllers/internal/cluster"
+	"github.com/lota-operator/lota/internal/ledger"
+	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/runner"
+	"github.com/lota-operator/lota/internal/state"
+	"github.com/lota-operator/lota/internal/tfstate"
+)
+
+// question asks who else has an instance's resource. Some providers take over what
+// exists when they are asked to create it, and anything can be imported twice.
+type question struct {
+	instance *tfstate.Instance
+	// imported says that the instance was taken over, and importID by what, if that is known.
+	imported bool
+	importID string
+	// keepersOnly leaves out the objects that would not keep the resource: observers, and those that are being destroyed too.
+	keepersOnly bool
+}
+
+// holder is another object, and how like its resource is to the one in question. SameID means that LOTA cannot tell.
+type holder struct {
+	key      object.Key
+	likeness ledger.Likeness
+}
+
+func (r *run) claimTag(provider object.Key, name string) string {
+	return state.ClaimTag(provider, r.key.Kind, name)
+}
+
+// closestHolder answers a question, through every LotaProvider of this source. A record without an object holds nothing.
+func (r *run) closestHolder(ctx context.Context, q question) (closest holder, err error) {
+	candidates, err := r.candidates(ctx, state.NameOf(q.instance), q.importID)
+	if err != nil {
+		return closest, err
+	}
+	for _, key := range candidates {
+		r.watch.Watch(key)
+		likeness, err := r.likenessOf(ctx, key, q)
+		if err != nil {
+			return closest, err
+		}
+		if likeness > closest.likeness {
+			closest = holder{key, likeness}
+		}
+	}
+	if closest.likeness == ledger.SameID && q.importID != q.instance.ID() {
+		closest.likeness, err = r.weighID(ctx, q.instance)
+	}
+	return closest, err
+}
+
+// candidates returns the other objects whose records claim a resource by one of these names.
+func (r *run) candidates(ctx context.Context, names ...string) ([]object.Key, error) {
+	providers, err := r.Cluster.Providers(ctx, metav1.NamespaceAll)
+	if err != nil {
+		return nil, err
+	}
+	found := sets.New[object.Key]()
+	for i := range providers {
+		provider := object.ProviderKey(providers[i].Namespace, providers[i].Name)
+		if provider != r.object.Provider() && !strings.HasSuffix("/"+providers[i].Status.Source, "/"+r.kind.Source) {
+			continue
+		}
+		for _, name := range names {
+			tag := r.claimTag(provider, name)
+			if tag == "" {
+				continue
+			}
+			found.Insert(r.claims.holders(tag)...)
+			keys, err := r.Cluster.Tagged(ctx, tag)
+			if err != nil {
+				return nil, err
+			}
+			if len(keys) > 0 {
+				r.watch.Watch(cluster.TagSource(tag))
+			}
+			found.Insert(keys...)
+		}
+	}
+	return slices.SortedFunc(maps.Keys(found.Delete(r.key)), func(a, b object.Key) int { return strings.Compare(a.String(), b.String()) }), nil
+}
+
+func (r *run) likenessOf(ctx context.Context, key object.Key, q question) (closest ledger.Likeness, err error) {
+	other, err := r.Cluster.Get(ctx, key)
+	if other == nil || q.keepersOnly && !r.keeps(ctx, other) {
+		return ledger.Different, err
+	}
+	record, err := r.Records.Load(ctx, key)
+	if state.IsUnreadable(err) { // its tag is all that is known
+		return ledger.SameID, nil
+	}
+	if record == nil {
+		return ledger.Different, err
+	}
+	facts := record.Facts()
+	for at, instance := range record.Instances() {
+		// An old copy is about to be destroyed, so it keeps nothing.
+		if q.keepersOnly && at != ledger.Current || record.Provider != r.object.Provider() && !record.IsAt(at, r.connection.Place) {
+			continue
+		}
+		closest = max(closest, ledger.Compare(ledger.Pair{
+			Schema: r.resource, A: q.instance, B: instance, Imported: q.imported || record.WasTakenOver(),
+			SameImportID: at == ledger.Current && facts.ImportClaim != "" && facts.ImportClaim == r.claimTag(record.Provider, q.importID),
+		}))
+	}
+	return closest, nil
+}
+
+func (r *run) keeps(ctx context.Context, other *object.Object) bool {
+	var defaults v1alpha1.Policy
+	if p, _ := r.Cluster.Provider(ctx, other.Provider()); p != nil { // a cache that fails knows of none
+		defaults = p.Spec.Defaults
+	}
+	return !other.Observes() && (!other.Terminating() || other.Policy(defaults).OnDelete != v1alpha1.OnDeleteDestroy)
+}
+
+// weighID settles what an equal id with other arguments comes to, by asking the provider to import by it.
+func (r *run) weighID(ctx context.Context, instance *tfstate.Instance) (ledger.Likeness, error) {
+	if !ledger.IsRealID(instance.ID()) {
+		return ledger.SameID, nil
+	}
+	found, err := r.find(ctx, runner.Locator{ID: instance.ID()})
+	_, unimportable := errors.AsType[runner.Unimportable](err)
+	return ledger.WeighID(unimportable || found == nil && err == nil), ctx.Err()
+}

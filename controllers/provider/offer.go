@@ -1,0 +1,126 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/controllers/internal/catalog"
+	"github.com/lota-operator/lota/controllers/internal/report"
+	"github.com/lota-operator/lota/internal/inputs"
+	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/problem"
+	"github.com/lota-operator/lota/internal/runner"
+	"github.com/lota-operator/lota/internal/schedule"
+	"github.com/lota-operator/lota/internal/state"
+)
+
+// offer installs the provider, resolves its settings, and hands both to its objects.
+func (r *run) offer(ctx context.Context) (*install.Package, error) {
+	engine := cmp.Or(r.provider.Spec.Engine, r.DefaultEngine)
+	s := &catalog.Provider{
+		LotaProvider: r.provider.DeepCopy(),
+		Concurrency:  cmp.Or(int(r.provider.Spec.Concurrency), catalog.DefaultConcurrency[engine]),
+		Engine:       r.Metrics.Measure(r.Engines[engine], catalog.Label(r.key)),
+	}
+	var err error
+	if s.Package, err = r.install(ctx); err == nil {
+		s.Connection, err = r.configure(ctx, s.Package, s.Engine)
+	}
+	if errors.Is(err, report.ErrNotNow) {
+		return nil, err
+	}
+	if err != nil {
+		s.Trouble = report.AsProblem(err, v1alpha1.ReasonInstallFailed).Reason
+	}
+	if s.Connection != nil {
+		r.status.Warnings = r.warnings(s.Connection)
+	}
+	if ctx.Err() == nil {
+		r.Catalog.Put(r.key, s)
+	}
+	return s.Package, err
+}
+
+func (r *run) install(ctx context.Context) (*install.Package, error) {
+	spec := &r.provider.Spec
+	source, version, err := install.Requested(spec.Name, spec.Source, spec.Version)
+	if err != nil {
+		return nil, problem.Invalid("spec.%v", err)
+	}
+	r.status.Source = source.String()
+	if located, err := r.Installer.Locate(ctx, source, version); err == nil {
+		source, r.status.Source = located, located.String()
+	}
+	if r.provider.Status.ObservedGeneration != r.provider.Generation {
+		defer report.IfSlow(func() {
+			_ = r.finish(ctx, problem.New(v1alpha1.ReasonProgressing, "Installing %s %s", r.status.Source, version))
+		})()
+	}
+	pkg, err := r.Installer.Provider(ctx, source, version)
+	if errors.Is(err, install.ErrNotAllowed) {
+		return nil, problem.New(v1alpha1.ReasonProviderNotAllowed, "%v", err).Advise("Ask whoever runs the operator to allow it.")
+	}
+	return pkg, err
+}
+
+func (r *run) configure(ctx context.Context, pkg *install.Package, engine runner.Engine) (*catalog.Connection, error) {
+	if err := inputs.CheckExpectIDs(r.provider.Spec.ExpectIDs, pkg.Types); err != nil {
+		return nil, err
+	}
+	settings, err := r.resolveSettings(ctx, pkg)
+	if err != nil {
+		return nil, err
+	}
+	old := r.Catalog.Get(r.key)
+	if old != nil && old.Connection != nil && old.UID == r.provider.UID && old.Package == pkg &&
+		reflect.DeepEqual(old.Connection.Resolved, settings) && reflect.DeepEqual(old.Spec.AllowedPaths, r.provider.Spec.AllowedPaths) &&
+		reflect.DeepEqual(old.Spec.Process, r.provider.Spec.Process) {
+		return old.Connection, nil
+	}
+	a, err := catalog.Connect(r.provider, pkg, settings)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, max(r.OperationTimeout, time.Minute))
+	defer cancel()
+	queue, key := r.Queue, r.key
+	a.Configured = func(warnings runner.Diagnostics) {
+		if known := a.Heard.Swap(&warnings); known == nil || !slices.Equal(*known, warnings) {
+			queue.Add(key)
+		}
+	}
+	a.Validated, err = engine.Validate(ctx, a.Provider)
+	if _, refused := errors.AsType[runner.Diagnostics](err); refused {
+		r.status.Warnings = r.warnings(a)
+		return nil, problem.Invalid("spec.schema: %v", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("starting the provider: %w", err)
+	}
+	return a, nil
+}
+
+// resolveSettings returns ErrNotNow for the first few requests in a row that fail. The objects go on meanwhile with the settings that they have.
+func (r *run) resolveSettings(ctx context.Context, pkg *install.Package) (settings inputs.Settings, err error) {
+	resolver := r.NewResolver(r.watch, &r.redactor)
+	if len(object.ProviderReferences(r.provider)) > 0 {
+		resolver.HasState = r.mayBeTagged(ctx, state.UsesTag(r.key))
+	}
+	if err = r.Cluster.CheckCycle(ctx, r.watch, r.key); err == nil {
+		settings, err = resolver.Settings(ctx, r.provider, pkg.Settings)
+	}
+	if !report.IsPlain(err) {
+		r.memo.unread = 0
+	} else if r.memo.unread++; r.memo.unread <= report.QuietRetries {
+		r.again = schedule.Retry(r.memo.unread)
+		return settings, report.ErrNotNow
+	}
+	return settings, err
+}

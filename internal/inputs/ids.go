@@ -1,0 +1,81 @@
+package inputs
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/problem"
+	"github.com/lota-operator/lota/internal/suggest"
+	"github.com/lota-operator/lota/internal/tfschema"
+)
+
+// mostIDBytes bounds an expected id, which must fit in a record's envelope.
+const mostIDBytes = 4 << 10
+
+// ImportID returns the id of the resource that an object adopts.
+func (r *Resolver) ImportID(ctx context.Context, o *object.Object) (id string, err error) {
+	const field = "spec.lifecycle.importIDFrom"
+	lifecycle := o.Spec.Lifecycle
+	if id = lifecycle.ImportID; lifecycle.ImportIDFrom != nil {
+		if id != "" {
+			return "", problem.Invalid("%s: set this or importID, not both", field)
+		}
+		v, err := r.read(ctx, o.Namespace, field, *lifecycle.ImportIDFrom)
+		if err != nil {
+			return "", err
+		}
+		id, _ = document.Text(v.content)
+	}
+	// A file or a block scalar ends in a line break that is no part of the id.
+	if id = strings.TrimRight(id, "\r\n"); id == "" {
+		return "", problem.Invalid("%s: the id must be text, and not empty", field)
+	}
+	return id, nil
+}
+
+// CheckExpectIDs checks a LotaProvider's expectIDs against the types that its provider has.
+func CheckExpectIDs(templates map[string]string, types []tfschema.TypeName) error {
+	var names []string
+	for _, t := range types {
+		if t.Mode == tfschema.Managed {
+			names = append(names, t.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(templates)) {
+		if !slices.Contains(names, name) {
+			return problem.Invalid("spec.expectIDs: the provider has no resource type %q%s", name, suggest.Hint(name, names))
+		}
+		if _, err := parseTemplate(fmt.Sprintf("spec.expectIDs[%q]", name), templates[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ExpectedID returns the import id that a create would give the resource, or "". The object's own
+// template comes first. The LotaProvider's, which is ofType, need not fit every object of its type.
+func (in *Inputs) ExpectedID(resource *tfschema.Resource, ofType string) (string, error) {
+	if in.expectID != nil {
+		return in.renderID(in.expectID, resource)
+	}
+	if t, err := parseTemplate("", ofType); err == nil && ofType != "" {
+		if id, err := in.renderID(t, resource); err == nil {
+			return id, nil
+		}
+	}
+	return "", nil
+}
+
+func (in *Inputs) renderID(t *template, resource *tfschema.Resource) (string, error) {
+	b := in.budget
+	id, err := t.render(document.Object{"arguments": in.Stored(resource)}, &b)
+	if id = strings.TrimRight(id, "\r\n"); err == nil && (id == "" || len(id) > mostIDBytes) {
+		err = problem.Invalid("%s: the id must be from 1 to %d bytes long", t.field, mostIDBytes)
+	}
+	return id, err
+}

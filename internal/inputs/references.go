@@ -1,0 +1,149 @@
+package inputs
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/problem"
+	"github.com/lota-operator/lota/internal/redact"
+	"github.com/lota-operator/lota/internal/state"
+	"github.com/lota-operator/lota/internal/suggest"
+	"github.com/lota-operator/lota/internal/tfschema"
+)
+
+// Objects finds objects of the generated kinds.
+type Objects interface {
+	// Get returns nil if the object, or its kind, does not exist.
+	Get(ctx context.Context, key object.Key) (*object.Object, error)
+}
+
+// recordOf returns the record of an object that may be taken from, or nil if it has none. Each
+// is read once, so that two values of one source never come from two of its states.
+func (r *Resolver) recordOf(ctx context.Context, field string, key object.Key) (*state.Record, error) {
+	if record, read := r.records[key]; read {
+		return record, nil
+	}
+	r.watch(key)
+	source, err := r.Objects.Get(ctx, key)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("reading %s: %w", key, err)
+	case source == nil:
+		return nil, r.missing(key)
+	case source.Terminating() && !r.TakeUnready:
+		return nil, waiting("Waiting for %s, which is being deleted", key)
+	}
+	ready := r.TakeUnready || source.IsReady()
+	notReady := problem.New(v1alpha1.ReasonWaitingForInput, "Waiting for %s to be Ready", key).Advise("See why it is not with: kubectl describe %s", key.Kubectl())
+	if !ready && (!r.HasState || source.Ready().ObservedGeneration != source.Generation) {
+		return nil, notReady
+	}
+	saw := r.watch(r.Records.SecretKey(key))
+	record, err := r.Records.Load(ctx, key)
+	if err != nil {
+		return nil, fmt.Errorf("reading the state of %s: %w", key, err)
+	}
+	if record != nil {
+		saw(record.ResourceVersion())
+	}
+	if !ready && (record == nil || record.Facts().Owner != source.UID || !record.ServesWhile(source.Ready().Reason)) {
+		return nil, notReady
+	}
+	return record, r.remember(field, key, record)
+}
+
+func (r *Resolver) remember(field string, key object.Key, record *state.Record) error {
+	if r.records == nil {
+		r.records = map[object.Key]*state.Record{}
+	}
+	cost := readCost
+	if r.records[key] = record; record != nil {
+		for _, instance := range record.Instances() {
+			cost += len(instance.Attributes) + len(instance.Private)
+		}
+	}
+	return r.budget.spend(field, cost)
+}
+
+// oldCopies returns the keys of the old copies that wait for the dependents of the sources read so far, and for theirs.
+func (r *Resolver) oldCopies() (keys []string) {
+	for _, record := range r.records {
+		if record == nil {
+			continue
+		}
+		keys = append(keys, record.Facts().MovedOff...)
+		for _, at := range record.OldCopies() {
+			keys = append(keys, at.OldCopy)
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+func (r *Resolver) missing(key object.Key) error {
+	var names []string
+	if r.Kinds != nil {
+		for _, kind := range r.Kinds() {
+			if kind.Kind == key.Kind && kind.Group == key.Group {
+				return waiting("Waiting for %s, which does not exist", key)
+			}
+			names = append(names, kind.Kind)
+		}
+	}
+	slices.Sort(names)
+	hint := suggest.Hint(key.Kind, slices.Compact(names))
+	if slices.Contains(names, key.Kind) {
+		hint = " (the kind is in another group)"
+	}
+	return problem.New(v1alpha1.ReasonWaitingForInput, "Waiting for %s, whose kind does not exist in the group %s%s", key, key.Group, hint).
+		Advise("Correct the reference's kind or group, or apply a LotaProvider that has the kind.")
+}
+
+// readAttribute reads from the source's record, because its status lacks what is secret or large.
+func (r *Resolver) readAttribute(ctx context.Context, namespace, field string, ref v1alpha1.ResourceRef) (value, error) {
+	key := object.RefKey(namespace, ref.ObjectRef)
+	record, err := r.recordOf(ctx, field, key)
+	if err != nil {
+		return value{}, err
+	}
+	if record == nil || !record.HasAttributes() {
+		return value{}, waiting("Waiting for %s to have a resource", key)
+	}
+	resource, err := r.schemaOf(ctx, record)
+	if err != nil {
+		return value{}, fmt.Errorf("reading the state of %s: %w", key, err)
+	}
+	location, err := resource.ParseLocation(strings.TrimPrefix(strings.TrimPrefix(ref.Path, "."), "status.attributes."))
+	if err != nil {
+		return value{}, problem.Invalid("%s.resourceRef.path: %v", field, err)
+	}
+	attributes, err := resource.Attributes(record.State().Attributes)
+	if err != nil {
+		return value{}, fmt.Errorf("reading the state of %s: %w", key, err)
+	}
+	content := document.Get(attributes, location.Path)
+	if content == nil {
+		return value{}, waiting("Waiting for %s to have a value at %s", key, location.Path)
+	}
+	mask := redact.Mask{Block: resource.Block, Paths: record.Secrecy()}
+	return value{content: content, secret: mask.Touches(location.Path, content), parts: mask.Secrets(location.Path, content)}, nil
+}
+
+// schemaOf returns the schema that a record's state was written with.
+func (r *Resolver) schemaOf(ctx context.Context, record *state.Record) (*tfschema.Resource, error) {
+	source, version, err := install.Requested("", record.Source, record.Version)
+	if err != nil {
+		return nil, err
+	}
+	p, err := r.Installer.Provider(ctx, source.InDefaultRegistry(), version)
+	if err != nil {
+		return nil, err
+	}
+	return p.Resource(record.TypeName())
+}

@@ -1,0 +1,142 @@
+package ledger
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/runner"
+)
+
+// Cause is why a change may not be applied unasked.
+type Cause int
+
+// The causes. Those up to OldCopyInUse hold under every policy.
+const (
+	// RecordMissing is an object that has had a record, and has none.
+	RecordMissing Cause = iota + 1
+	// CreateCutOff is an earlier create that has no known result.
+	CreateCutOff
+	// NotFoundAfterSettingsChange is a resource that is not found, under other provider settings than last found it.
+	NotFoundAfterSettingsChange
+	// NotFoundAfterUpdateOrRestore is a resource that has not been found since an update that did not succeed, or a restore.
+	NotFoundAfterUpdateOrRestore
+	// FinalizerRemovedByHand is a deletion that comes soon after someone removed the finalizer.
+	FinalizerRemovedByHand
+	// MayBeShared is a deletion of what may be another record's resource too.
+	MayBeShared
+	// OldCopyInUse is the deletion of an old copy that other objects have yet to move off.
+	OldCopyInUse
+
+	// Replacement is a replacement that the policy does not allow unasked.
+	Replacement
+	// DifferentAfterEndpointChange is a resource that is not as it was, since the provider points at another endpoint.
+	DifferentAfterEndpointChange
+	// AdoptedAndUnmatched is the deletion of an adopted resource that is not known to match its spec.
+	AdoptedAndUnmatched
+	// FirstChangeAfterAdoption is the first change to an adopted resource.
+	FirstChangeAfterAdoption
+	// PolicyAlways is any change under requireApproval: Always.
+	PolicyAlways
+
+	// CauseCount is one more than the last cause, for tables that must have them all.
+	CauseCount
+)
+
+// Hold is a change that may not be applied.
+type Hold struct {
+	Cause  Cause
+	Change Change
+	// Approvable is false where approving would not say what is to become of a resource.
+	Approvable bool
+}
+
+// Policy is what the object's author allows.
+type Policy struct {
+	RequireApproval v1alpha1.Approval
+	AutoApprove     []document.Path
+	// DeletedAt is zero unless the object is being deleted.
+	DeletedAt time.Time
+}
+
+// finalizerDoubt is how long a finalizer that was removed by hand casts doubt on a deletion.
+const finalizerDoubt = time.Hour
+
+// Decide returns what holds a plan, which has been Refreshed. With no hold, it may be applied.
+func Decide(l Ledger, p Plan, policy Policy) []Hold {
+	var holds []Hold
+	for _, c := range p.Changes {
+		cause := l.doubt(c, p.Place, policy)
+		if cause == 0 && c.Action != runner.NoOp && policy.RequireApproval != v1alpha1.ApprovalNever {
+			cause = l.caution(c, p.Place, policy)
+		}
+		if cause != 0 {
+			// What nobody has named cannot be destroyed, and an empty plan has nothing to approve.
+			unnamed := c.Action == runner.Delete && (cause == RecordMissing || cause == CreateCutOff && c.Found == nil)
+			holds = append(holds, Hold{Cause: cause, Change: c, Approvable: !unnamed && c.Action != runner.NoOp})
+		}
+	}
+	return holds
+}
+
+// Approved reports whether the approve annotation lifts the holds of the plan with this id.
+func Approved(holds []Hold, id, annotation string) bool {
+	return strings.TrimSpace(annotation) == id && !slices.ContainsFunc(holds, func(h Hold) bool { return !h.Approvable })
+}
+
+// doubt returns a cause that no policy lifts, since LOTA cannot tell what the change would do.
+func (l Ledger) doubt(c Change, place Place, policy Policy) Cause {
+	deletes, current := c.Action == runner.Delete, c.Address == Current
+	switch intent := l.facts.Intent; {
+	case current && intent != nil && c.Action != runner.Update:
+		return CreateCutOff
+	case c.Action == runner.NoOp:
+		return 0
+	case l.lost:
+		return RecordMissing
+	case c.Found == nil && l.Instance(c.Address) != nil && l.sighting(c.Address).SettingsDigest != place.settings:
+		return NotFoundAfterSettingsChange
+	case c.Found == nil && current && l.facts.IDInDoubt:
+		return NotFoundAfterUpdateOrRestore
+	case deletes && !policy.DeletedAt.IsZero() && policy.DeletedAt.Sub(l.facts.FinalizerRemovedAt) < finalizerDoubt:
+		return FinalizerRemovedByHand
+	case deletes && c.Found != nil && c.MayBeShared:
+		return MayBeShared
+	case deletes && c.Found != nil && c.InUse:
+		return OldCopyInUse
+	default:
+		return 0
+	}
+}
+
+// caution returns a cause that requireApproval: Never lifts.
+func (l Ledger) caution(c Change, place Place, policy Policy) Cause {
+	deletes, always := c.Action == runner.Delete, policy.RequireApproval == v1alpha1.ApprovalAlways
+	switch {
+	case c.Action == runner.Replace && (always || l.facts.Adopted || !autoApproved(c, policy)):
+		return Replacement
+	case c.Found != nil && l.mayBeAnother(c.Address, c.Found, place):
+		return DifferentAfterEndpointChange
+	case c.Address != Current: // its end was part of the replacement that was allowed
+		return 0
+	case l.facts.Adopted && deletes && l.facts.ArgumentsDigest == "": // deleting is how people back out of an import that went wrong
+		return AdoptedAndUnmatched
+	case l.facts.Adopted && !deletes:
+		return FirstChangeAfterAdoption
+	case always:
+		return PolicyAlways
+	default:
+		return 0
+	}
+}
+
+func autoApproved(c Change, policy Policy) bool {
+	for _, path := range c.Forcing {
+		if !slices.ContainsFunc(policy.AutoApprove, path.Within) {
+			return false
+		}
+	}
+	return len(c.Forcing) > 0 && !c.Found.Tainted() && !c.Requested
+}

@@ -1,0 +1,79 @@
+package ledger
+
+import (
+	"encoding/json"
+
+	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/tfstate"
+)
+
+// Settings are a provider's settings, seen in the ways that tell where its resources are.
+type Settings struct {
+	// Arguments and Env are all of them.
+	Arguments json.RawMessage
+	Env       map[string]string
+	// Endpoint is those that are no credentials, and Server is Endpoint less those that only tune the connection.
+	Endpoint, Server document.Value
+	// FormerEndpoint is Endpoint as the first release worked it out.
+	FormerEndpoint document.Value
+}
+
+// Place is Settings as digests under one ledger's key.
+type Place struct{ settings, endpoint, server, formerEndpoint string }
+
+// PlaceOf returns the place that settings point at.
+func (l Ledger) PlaceOf(s Settings) Place {
+	return Place{l.Digest(s.Arguments, s.Env), l.Digest(s.Endpoint), l.Digest(s.Server), l.Digest(s.FormerEndpoint)}
+}
+
+// Sighting says where an instance was last seen.
+type Sighting struct {
+	// SettingsDigest is of all the settings that last found it.
+	SettingsDigest string `json:"seenWith,omitempty"`
+	// EndpointDigest and ServerDigest are of where it is known to be.
+	EndpointDigest string `json:"endpoint,omitempty"`
+	ServerDigest   string `json:"server,omitempty"`
+	// FormerEndpointDigest stands for those two in a record of the first release, until the instance is next seen there.
+	FormerEndpointDigest string `json:"seenAt,omitempty"`
+	// LooksDifferent says that the instance was read at another endpoint, where it was not as before.
+	LooksDifferent bool `json:"namesake,omitempty"`
+}
+
+func (p Place) sighting() Sighting {
+	return Sighting{SettingsDigest: p.settings, EndpointDigest: p.endpoint, ServerDigest: p.server}
+}
+
+// awayFrom reports whether the instance is known to be at another endpoint.
+func (s Sighting) awayFrom(p Place) bool {
+	if s.EndpointDigest != "" {
+		return s.EndpointDigest != p.endpoint
+	}
+	return s.FormerEndpointDigest != "" && s.FormerEndpointDigest != p.formerEndpoint
+}
+
+// IsAt reports whether an instance is known to be on the server that settings point at.
+func (l Ledger) IsAt(at Address, settings Settings) bool {
+	s, p := l.sighting(at), l.PlaceOf(settings)
+	return s.ServerDigest == p.server || s.FormerEndpointDigest == p.formerEndpoint
+}
+
+func (l Ledger) sighting(at Address) Sighting {
+	if at == Current {
+		return l.facts.Sighting
+	}
+	return l.facts.OldCopies[at.OldCopy].Sighting
+}
+
+func (l *Ledger) setSighting(at Address, s Sighting) {
+	if at == Current {
+		l.facts.Sighting = s
+	} else {
+		l.setOldCopy(at.OldCopy, OldCopy{Since: l.facts.OldCopies[at.OldCopy].Since, Sighting: s})
+	}
+}
+
+// mayBeAnother reports whether the provider points at another endpoint, where what it found is not as the instance was.
+func (l Ledger) mayBeAnother(at Address, found *tfstate.Instance, p Place) bool {
+	s := l.sighting(at)
+	return s.awayFrom(p) && (s.LooksDifferent || !found.OnlyFillsIn(l.Instance(at)))
+}

@@ -1,0 +1,51 @@
+// Package words tells from the name of a setting or a variable what it holds, where no schema says.
+// It goes by whole words: KEYCLOAK_URL holds no key. It is pure.
+package words
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	word = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+`)
+
+	// A word may be two that are often written as one, such as PGPASSWORD or APIKEY.
+	secret = regexp.MustCompile(`^(?:[a-z]*(?:password|passwd|passphrase|secret|token|credential)s?|(?:db|pg)?pass|` +
+		`(?:api|app|access|secret|private|license|auth|ssl|pgssl|ssh|client|master|account)?keys?)$`)
+	login    = regexp.MustCompile(`^(?:(?:db|pg)?user(?:name)?|login|(?:ca|client|ssl|sslroot|pgssl|pgsslroot)?cert(?:ificate)?s?)$`)
+	server   = regexp.MustCompile(`^(?:(?:db|pg)?(?:host(?:name|addr)?|port)s?|urls?|uris?|endpoints?|addr(?:ess)?|servers?|domain)$`)
+	location = regexp.MustCompile(`^(?:region|zone|location|project|account|subscription|tenant|realm|org(?:anization)?|namespace|cluster|(?:pg)?database)$`)
+	tuning   = regexp.MustCompile(`^(?:timeouts?|retry|retries|connections|(?:pg)?sslmode|version|insecure|debug|log|proxy|tags)$`)
+)
+
+func split(name string) []string {
+	words := word.FindAllString(name, -1)
+	for i := range words {
+		words[i] = strings.ToLower(words[i])
+	}
+	return words
+}
+
+func has(name string, kinds ...*regexp.Regexp) bool {
+	return slices.ContainsFunc(kinds, func(kind *regexp.Regexp) bool { return slices.ContainsFunc(split(name), kind.MatchString) })
+}
+
+// NamesASecret reports whether the value must not be shown.
+func NamesASecret(name string) bool { return has(name, secret) }
+
+// NamesACredential reports whether the value says who calls, and not where. TOKEN_URL says where.
+func NamesACredential(name string) bool {
+	words := split(name)
+	return has(name, secret, login) && !server.MatchString(words[len(words)-1])
+}
+
+// NamesAnAddress reports whether the value says where resources are.
+func NamesAnAddress(name string) bool { return has(name, server, location) }
+
+// NamesALocation reports whether the whole name is that of a part of a cloud, such as region.
+func NamesALocation(name string) bool { return location.MatchString(name) }
+
+// NamesTuning reports whether the value only says how to connect.
+func NamesTuning(name string) bool { return has(name, tuning) && !has(name, server, location) }
