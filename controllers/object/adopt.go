@@ -63,14 +63,19 @@ func (r *run) planOrAdopt(ctx context.Context) (*planned, error) {
 		if p.Discard(); imported {
 			return nil, problem.New(v1alpha1.ReasonPlanFailed, "The provider imports the resource, and then does not find it").Advise("%s", r.adviceOnImport())
 		}
-		id, err := r.objectResolver().ImportID(ctx, r.object)
-		if err != nil {
-			return nil, err
-		}
-		if err := r.importResource(ctx, id, "The resource is not found any more, and importing it"); err != nil {
+		if err := r.importNamed(ctx, "The resource is not found any more, and importing it"); err != nil {
 			return nil, err
 		}
 	}
+}
+
+// importNamed imports the resource that the object's import id names.
+func (r *run) importNamed(ctx context.Context, doing string) error {
+	id, err := r.objectResolver().ImportID(ctx, r.object)
+	if err != nil {
+		return err
+	}
+	return r.importResource(ctx, id, doing)
 }
 
 // noteIdleImport keeps an importID that names another resource from seeming to have been followed.

@@ -52,6 +52,9 @@ func (r *run) destroy(ctx context.Context, at ledger.Address, laggards []object.
 		return err
 	}
 	defer p.Discard()
+	if r.record.MayHaveMoved(p.change) && r.object.Imports() && r.importNamed(ctx, "Importing") == nil { // if that fails, the gate asks
+		return r.destroy(ctx, at, nil)
+	}
 	var also []string
 	if p.change.MayBeShared = keeper.likeness != ledger.Different; p.change.MayBeShared {
 		also = append(also, "The other is that of "+keeper.key.String())

@@ -72,7 +72,7 @@ var explanations = [ledger.CauseCount]explanation{
 	ledger.NotFoundAfterUpdateOrRestore: func(h held) (string, string, string) {
 		const why = "The resource is not found since an update did not succeed or its record was restored, and may have a new name or id. Going on would "
 		if h.deletes() {
-			return approval, why + "forget it without destroying it", "Look for it, and destroy it by hand if it exists. Then: " + h.approve
+			return approval, why + "forget it without destroying it", fmt.Sprintf("Look for it. If it exists, to destroy it: %s ; if not: %s", h.adopt, h.approve)
 		}
 		return approval, why + "create it anew, empty", "Look for it. " + h.adoptOrApprove()
 	},
@@ -108,7 +108,7 @@ var explanations = [ledger.CauseCount]explanation{
 func explainCutOff(h held) (reason, why, advice string) {
 	advice = h.adoptOrApprove()
 	switch {
-	case h.Action == runner.NoOp:
+	case h.Action == runner.NoOp || h.Action == runner.Update:
 		why = "A create was cut off, so there may be a second resource beside the one in the state"
 		advice = fmt.Sprintf("If it exists, adopt it, and the other is destroyed: %s ; if not: %s", h.adopt, h.forget(h.intent.Key()))
 	case h.deletes():

@@ -16,6 +16,9 @@ func TestEveryCauseSaysWhatWouldHappenAndGivesACommand(t *testing.T) {
 			t.Fatalf("the cause %d has no explanation", cause)
 		}
 		for _, action := range []runner.Action{runner.Create, runner.Update, runner.Replace, runner.Delete} {
+			if cause == ledger.CreateCutOff && action == runner.Update {
+				continue // that is never approved
+			}
 			reason, why, advice := explanations[cause](held{
 				Change: ledger.Change{Action: action}, approvable: true, intent: &ledger.Intent{}, approve: "APPROVE",
 			})

@@ -78,6 +78,11 @@ func (l Ledger) Spared(at Address, published, now time.Time) time.Duration {
 	return max(l.facts.OldCopies[at.OldCopy].Since.Add(oldCopyGrace).Sub(now), published.Add(oldCopyGrace).Sub(now), 0)
 }
 
+// MayHaveMoved reports whether a plan does not find a resource that may have another id by now. An import id then says where it is.
+func (l Ledger) MayHaveMoved(c Change) bool {
+	return c.Address == Current && c.Found == nil && l.facts.IDInDoubt
+}
+
 // Releases reports whether a destroy is left to another record, since that keeps the same resource.
 // With a create cut off, the instance is not all that there is to answer for.
 func (l Ledger) Releases(at Address, closest Likeness) bool {

@@ -105,6 +105,11 @@ func (l *Ledger) takeAsOwn(instance *tfstate.Instance, place Place, requests Req
 		l.put(Current, nil)
 		l.handle(requests)
 	}
+	for _, at := range l.OldCopies() {
+		if sameName(l.Instance(at), instance) { // it is in use again, and must not be destroyed
+			l.put(at, nil)
+		}
+	}
 	l.see(Current, instance, place)
 	l.withdrawPlan()
 	l.facts.Intent, l.facts.IDInDoubt, l.facts.ArgumentsDigest, l.lost = nil, false, "", false

@@ -73,12 +73,21 @@ func Decide(l Ledger, p Plan, policy Policy) []Hold {
 			cause = l.caution(c, p.Place, policy)
 		}
 		if cause != 0 {
-			// What nobody has named cannot be destroyed, and an empty plan has nothing to approve.
-			unnamed := c.Action == runner.Delete && (cause == RecordMissing || cause == CreateCutOff && c.Found == nil)
-			holds = append(holds, Hold{Cause: cause, Change: c, Approvable: !unnamed && c.Action != runner.NoOp})
+			holds = append(holds, Hold{Cause: cause, Change: c, Approvable: approvable(cause, c)})
 		}
 	}
 	return holds
+}
+
+func approvable(cause Cause, c Change) bool {
+	switch {
+	case c.Action == runner.Delete: // what nobody has named cannot be destroyed
+		return cause != RecordMissing && (cause != CreateCutOff || c.Found != nil)
+	case cause == CreateCutOff: // a plan that creates nothing would leave the question open
+		return c.Action.Creates()
+	default:
+		return true
+	}
 }
 
 // Approved reports whether the approve annotation lifts the holds of the plan with this id.
@@ -90,7 +99,7 @@ func Approved(holds []Hold, id, annotation string) bool {
 func (l Ledger) doubt(c Change, place Place, policy Policy) Cause {
 	deletes, current := c.Action == runner.Delete, c.Address == Current
 	switch intent := l.facts.Intent; {
-	case current && intent != nil && c.Action != runner.Update:
+	case current && intent != nil:
 		return CreateCutOff
 	case c.Action == runner.NoOp:
 		return 0
@@ -98,7 +107,7 @@ func (l Ledger) doubt(c Change, place Place, policy Policy) Cause {
 		return RecordMissing
 	case c.Found == nil && l.Instance(c.Address) != nil && l.sighting(c.Address).SettingsDigest != place.settings:
 		return NotFoundAfterSettingsChange
-	case c.Found == nil && current && l.facts.IDInDoubt:
+	case l.MayHaveMoved(c):
 		return NotFoundAfterUpdateOrRestore
 	case deletes && !policy.DeletedAt.IsZero() && policy.DeletedAt.Sub(l.facts.FinalizerRemovedAt) < finalizerDoubt:
 		return FinalizerRemovedByHand

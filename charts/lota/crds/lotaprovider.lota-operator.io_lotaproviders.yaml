@@ -199,6 +199,12 @@ spec:
                   - name
                   type: object
                 type: array
+              expectIDs:
+                additionalProperties:
+                  type: string
+                description: For each Terraform type, the lifecycle.expectID of objects
+                  that set none.
+                type: object
               name:
                 description: The Terraform provider, such as postgresql. Its kinds
                   are in the API group <name>.lota-operator.io.

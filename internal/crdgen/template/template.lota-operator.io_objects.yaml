@@ -85,6 +85,15 @@ spec:
                     items:
                       type: string
                     type: array
+                  createBeforeDestroy:
+                    description: Replace by making the new resource first, and destroying
+                      the old one once all that refer to it have moved over.
+                    type: boolean
+                  expectID:
+                    description: The import id that a create will give the resource,
+                      as a Go template over .arguments. With it, a create that is
+                      cut off ends unaided.
+                    type: string
                   ignoreChanges:
                     description: Paths that are set at creation and then left alone.
                     items:
