@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 10m
-  build-tags: [aws]
+  build-tags: [aws, upgrade]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, misspell, nilerr, noctx, nolintlint, revive, unconvert, unparam, usestdlibvars]

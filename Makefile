@@ -7,7 +7,7 @@ export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false
 export GOGC := 400
 
-.PHONY: build demo dev run test test-aws test-setups soak bench dist tools offline-tools generate fmt vet lint check-generated
+.PHONY: build demo dev run test test-aws test-race test-setups test-upgrade soak bench dist tools offline-tools generate fmt vet lint check-generated
 
 build: ## Build both programs into bin/.
 	go build -o bin/ ./cmd/...
@@ -27,7 +27,7 @@ tools:
 	hack/tools.sh run test
 
 # All is compiled first, on every core. Then the end-to-end tests, which are the longest, run beside one other package at a time.
-test: tools ## Run the tests, but for those of the next two targets.
+test: tools ## Run the tests, but for those of the next four targets.
 	go list -test -export ./... >/dev/null
 	go build -o bin/ ./cmd/... ./test/testprovider
 	go test -p 2 -parallel 4 -vet=off -timeout 40m ./test/e2e ./...
@@ -37,6 +37,17 @@ test-setups: tools ## Run the tests of the Workspace engine on OpenTofu, and wit
 	go test -parallel 4 -vet=off -timeout 40m ./test/e2e -run '/Workspace' -cli=tofu
 	go test -parallel 4 -vet=off -timeout 40m ./test/e2e -run '/Workspace' -unshared
 
+# The race detector needs a C compiler, and a build of everything that is its own.
+RACE_E2E := TestASlowPlan|TestAnOldCopyStays|TestObjectsThatAreDeletedAsSoon|TestRandomKills|TestObjectsThatShareAParent|TestAFinalizerThatIsStrippedDuring|TestRotatedSecrets
+RACE_PURE := ledger words schedule redact status document problem tfstate
+test-race: tools ## Run the pure packages, and a part of the end-to-end tests, under the race detector.
+	CGO_ENABLED=1 go build -race -o bin/race/ ./cmd/lota-operator
+	CGO_ENABLED=1 go test -race -vet=off $(addprefix ./internal/,$(RACE_PURE)) ./controllers/...
+	go test -parallel 4 -vet=off -timeout 20m ./test/e2e -run '$(RACE_E2E)' -operator=$(CURDIR)/bin/race/lota-operator
+
+test-upgrade: tools ## Replace the first release, built from the Git history, under live objects.
+	go test -vet=off -timeout 20m -tags upgrade ./test/e2e -run TestAnUpgrade
+
 # These run where there is no network but loopback, so all that they build is fetched first.
 offline-tools: tools
 	hack/tools.sh aws
@@ -45,8 +56,9 @@ offline-tools: tools
 test-aws: offline-tools ## Run the aws provider against an emulator.
 	go test -p 1 -parallel 4 -vet=off -timeout 30m -tags aws -exec $(CURDIR)/hack/loopback.sh -run AWS ./test/aws ./test/engines
 
-soak: tools ## Kill the operator 200 times while it works.
-	go test -timeout 3h -count=1 -v ./test/e2e -run TestRandomKills -kills 200
+soak: tools ## Walk the ledger further, and kill a process 1,000 times while the operator works. SEED picks other edits.
+	go test -timeout 1h -count=1 -v ./internal/ledger -run TestNoSequence -length 7
+	go test -timeout 3h -count=1 -v ./test/e2e -run TestRandomKills -kills 1000 -seed $(or $(SEED),1)
 
 bench: GOGC := 100
 bench: offline-tools ## Measure speed and memory; see docs/performance.md.
@@ -66,7 +78,7 @@ fmt:
 	$(TOOLS)/golangci-lint fmt
 
 vet:
-	go vet -tags aws ./...
+	go vet -tags aws,upgrade ./...
 
 lint:
 	hack/tools.sh lint

@@ -16,6 +16,10 @@ spec:
     - {name: port, value: 5432}
     - {name: password, value: mypassword}
     - {name: sslmode, value: disable}
+  # Where a create puts its resource, so that one that is cut off needs no person.
+  expectIDs:
+    postgresql_role: "{{ .arguments.name }}"
+    postgresql_database: "{{ .arguments.name }}"
 ---
 apiVersion: postgresql.lota-operator.io/v1alpha1
 kind: PostgresqlRole

@@ -26,3 +26,8 @@ spec:
     - {name: password, valueFrom: {secretKeyRef: {name: pg-apps, key: password}}}
   resources:
     include: [postgresql_role, postgresql_database, postgresql_schema, postgresql_grant]
+  # Where a create puts its resource, so that one that is cut off needs no person.
+  expectIDs:
+    postgresql_role: "{{ .arguments.name }}"
+    postgresql_database: "{{ .arguments.name }}"
+    postgresql_schema: "{{ .arguments.database }}.{{ .arguments.name }}"

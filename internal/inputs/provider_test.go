@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -31,12 +32,31 @@ func TestSettingsAreTheSameHoweverTheyAreSpelt(t *testing.T) {
 	}
 }
 
-func TestWhereaboutsAreTheSettingsLessTheirCredentials(t *testing.T) {
+func TestTheEndpointThatOlderRecordsRestOnIsWorkedOutAsItWas(t *testing.T) {
 	s, err := settingsOf(t, `schema: [{name: url, valueFrom: {`+fromSecret+`}}, {name: once, value: a}, {name: tags, value: {access_key: b, region: c}}],
 		env: [{name: API_TOKEN, value: d}, {name: PGPORT, value: 5432}]`)
 	want := `[{"PGPORT":"5432"},{"tags":{"region":"c"},"url":"` + canary + `"}]`
-	if got := document.Marshal(s.Whereabouts(thing(t).Block)); err != nil || string(got) != want {
+	if got := document.Marshal(s.ForLedger(thing(t).Block).FormerEndpoint); err != nil || string(got) != want {
 		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestAnEndpointIsTheSettingsLessTheirCredentials(t *testing.T) {
+	s, err := settingsOf(t, `schema: [{name: url, valueFrom: {`+fromSecret+`}}, {name: name, valueFrom: {`+fromSecret+`}}, {name: tags, value: {access_key: b}}],
+		env: [{name: API_TOKEN, value: d}, {name: KEYCLOAK_URL, value: e}, {name: KEYCLOAK_REALM, value: master}, {name: HTTP_TIMEOUT, value: 5}]`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := `"$KEYCLOAK_REALM":"master","$KEYCLOAK_URL":"e","url":"` + canary + `"}`
+	got := s.ForLedger(thing(t).Block)
+	if text := string(document.Marshal(got.Endpoint)); text != `{"$HTTP_TIMEOUT":"5",`+server {
+		t.Errorf("the endpoint is %s", text)
+	}
+	if text := string(document.Marshal(got.Server)); text != "{"+server {
+		t.Errorf("the server is %s", text)
+	}
+	if slices.Contains(s.Secrets, "master") || slices.Contains(s.Secrets, "e") {
+		t.Errorf("the secrets are %q", s.Secrets)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/state"
 	"github.com/lota-operator/lota/internal/tfschema"
@@ -54,9 +55,9 @@ func TestAReferenceReadsTheRecordOfAReadyObject(t *testing.T) {
 	source.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue}}
 	fails(taking("result"), v1alpha1.ReasonWaitingForInput, "to have a resource")
 
-	record := state.NewRecord(key, object.ProviderKey(namespace, "random"), tfschema.TypeName{Mode: tfschema.Managed, Name: "random_password"})
+	record := state.NewRecord(key, object.ProviderKey(namespace, "random"), tfschema.TypeName{Mode: tfschema.Managed, Name: "random_password"}, "", ledger.Requests{}, false)
 	record.Source, record.Version, record.SecretPaths = "registry.opentofu.org/hashicorp/random", harness.ProviderVersions["random"], []string{"keepers.fed"}
-	record.State = &tfstate.Instance{Attributes: []byte(`{"result": "` + canary + `", "length": 9, "keepers": {"fed": "from a Secret", "plain": "text"}}`)}
+	record.Note(ledger.Carried{Instance: &tfstate.Instance{Attributes: []byte(`{"result": "` + canary + `", "length": 9, "keepers": {"fed": "from a Secret", "plain": "text"}}`)}})
 	if err := r.Records.Save(t.Context(), record); err != nil {
 		t.Fatal(err)
 	}

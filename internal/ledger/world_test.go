@@ -173,7 +173,9 @@ var happenings = []happening{
 	{"restore", (*world).restore},
 	{"lose the record", func(w *world) bool {
 		had := w.Record != nil
-		w.Record, w.Restored, w.ToReplace = nil, false, 0
+		if w.Record, w.Restored, w.ToReplace = nil, false, 0; w.ImportID != "" { // the id names one resource, and nothing tells of others
+			w.writeOff()
+		}
 		return had
 	}},
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -17,7 +18,10 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/state"
 	"github.com/lota-operator/lota/internal/tfschema"
 	"github.com/lota-operator/lota/internal/tfstate"
@@ -58,10 +62,22 @@ func instance(id string, padding int) *tfstate.Instance {
 
 // begun returns a stored record with an open intent.
 func (r rig) begun() *state.Record {
-	record := state.NewRecord(key, object.ProviderKey("team", "random"), tfschema.TypeName{Mode: tfschema.Managed, Name: "random_pet"})
-	record.Source, record.Intent = "registry.terraform.io/hashicorp/random", state.NewIntent()
+	record := state.NewRecord(key, object.ProviderKey("team", "random"), tfschema.TypeName{Mode: tfschema.Managed, Name: "random_pet"}, "uid", ledger.Requests{}, false)
+	record.Source = "registry.terraform.io/hashicorp/random"
+	begin(record, create)
 	r.must(r.store.Save(r.Context(), record))
 	return record
+}
+
+var create = ledger.Change{Address: ledger.Current, Action: runner.Create}
+
+func begin(record *state.Record, c ledger.Change) {
+	record.Note(ledger.Began{Plan: ledger.Plan{Changes: []ledger.Change{c}}, IntentID: rand.Text()})
+}
+
+// end ends a create, which has made the instance or, with nil, nothing.
+func end(record *state.Record, c ledger.Change, made *tfstate.Instance) {
+	record.Note(ledger.Ended{Change: c, Result: runner.Result{Outcome: runner.Done, State: made, Created: made != nil}})
 }
 
 func (r rig) load() *state.Record {
@@ -92,12 +108,13 @@ func TestAStaleWriterLosesAndAnUnchangedRecordIsNotWritten(t *testing.T) {
 	if r.must(r.store.Save(t.Context(), second)); r.load().ResourceVersion() != version {
 		t.Error("an unchanged record was written")
 	}
-	first.State, second.State = instance("first", 0), instance("second", 0)
+	end(first, create, instance("first", 0))
+	end(second, create, instance("second", 0))
 	r.must(r.store.Save(t.Context(), first))
-	if err := r.store.Save(t.Context(), second); !errors.Is(err, state.ErrChanged) || r.load().State.ID() != "first" {
-		t.Errorf("the stale write gave %v, and the state is %q", err, r.load().State.ID())
+	if err := r.store.Save(t.Context(), second); !errors.Is(err, state.ErrChanged) || r.load().State().ID() != "first" {
+		t.Errorf("the stale write gave %v, and the state is %q", err, r.load().State().ID())
 	}
-	if err := r.store.Delete(t.Context(), key, version); !errors.Is(err, state.ErrChanged) || r.load() == nil {
+	if err := r.store.Delete(t.Context(), key, version, true); !errors.Is(err, state.ErrChanged) || r.load() == nil {
 		t.Errorf("the stale delete gave %v", err)
 	}
 }
@@ -107,15 +124,18 @@ func TestAResultIsKeptUnlessAnotherWriterHasMovedOn(t *testing.T) {
 		meanwhile func(rig, *state.Record)
 		want      string
 	}{
-		"a plan was published": {func(r rig, other *state.Record) { other.Waiting = "x"; r.must(r.store.Save(r.Context(), other)) }, "ours"},
-		"it was labelled":      {func(r rig, _ *state.Record) { r.edit(func(s *corev1.Secret) { s.Labels["backup"] = "yes" }) }, "ours"},
-		"it was deleted":       {func(r rig, _ *state.Record) { r.must(r.store.Delete(r.Context(), key, "")) }, "ours"},
+		"a plan was published": {func(r rig, other *state.Record) {
+			other.Note(ledger.Held{Digest: "x"})
+			r.must(r.store.Save(r.Context(), other))
+		}, "ours"},
+		"it was labelled": {func(r rig, _ *state.Record) { r.edit(func(s *corev1.Secret) { s.Labels["backup"] = "yes" }) }, "ours"},
+		"it was deleted":  {func(r rig, _ *state.Record) { r.must(r.store.Delete(r.Context(), key, "", true)) }, "ours"},
 		"another create began": {func(r rig, other *state.Record) {
-			other.Intent = state.NewIntent()
+			begin(other, create)
 			r.must(r.store.Save(r.Context(), other))
 		}, ""},
 		"another result came": {func(r rig, other *state.Record) {
-			other.Intent, other.State = nil, instance("theirs", 0)
+			end(other, create, instance("theirs", 0))
 			r.must(r.store.Save(r.Context(), other))
 		}, "theirs"},
 	} {
@@ -123,9 +143,9 @@ func TestAResultIsKeptUnlessAnotherWriterHasMovedOn(t *testing.T) {
 			r := newRig(t)
 			ours := r.begun()
 			c.meanwhile(r, r.load())
-			ours.Intent, ours.State = nil, instance("ours", 0)
+			end(ours, create, instance("ours", 0))
 			err := r.store.Commit(t.Context(), ours, func(err error) { t.Error("retried:", err) })
-			if got := r.load().State.ID(); got != c.want || errors.Is(err, state.ErrChanged) != (c.want != "ours") {
+			if got := r.load().State().ID(); got != c.want || errors.Is(err, state.ErrChanged) != (c.want != "ours") {
 				t.Errorf("the state is %q, want %q; the error is %v", got, c.want, err)
 			}
 		})
@@ -136,11 +156,11 @@ func TestChunksComeAndGoWithTheSizeOfTheState(t *testing.T) {
 	r := newRig(t)
 	record := r.begun()
 	for _, c := range []struct{ padding, secrets int }{{2 << 20, 4}, {1 << 20, 3}, {0, 1}, {1 << 20, 3}} {
-		record.State = instance("pet", c.padding)
+		end(record, create, instance("pet", c.padding))
 		r.must(r.store.Save(t.Context(), record))
-		record.PlanCounter++ // a write of the envelope alone must keep the chunks
+		record.Output += "x" // a write of the envelope alone must keep the chunks
 		r.must(r.store.Save(t.Context(), record))
-		if !r.load().State.Equal(record.State) || r.count() != c.secrets {
+		if !r.load().State().Equal(record.State()) || r.count() != c.secrets {
 			t.Fatalf("%d bytes are in %d Secrets, want %d, whole", c.padding, r.count(), c.secrets)
 		}
 	}
@@ -148,14 +168,14 @@ func TestChunksComeAndGoWithTheSizeOfTheState(t *testing.T) {
 	if _, err := r.store.Load(t.Context(), key); !errors.Is(err, state.ErrDamaged) {
 		t.Errorf("a missing chunk gave %v", err)
 	}
-	if r.must(r.store.Delete(t.Context(), key, record.ResourceVersion())); r.count() != 0 {
+	if r.must(r.store.Delete(t.Context(), key, record.ResourceVersion(), true)); r.count() != 0 {
 		t.Errorf("%d Secrets are left", r.count())
 	}
 }
 
 func TestARecordThatCannotBeReadIsNeverTakenForNone(t *testing.T) {
 	for want, change := range map[error]func(*corev1.Secret){
-		state.ErrTooNew:  func(s *corev1.Secret) { s.Data["envelope"] = []byte(`{"format": 2, "object": 7}`) },
+		state.ErrTooNew:  func(s *corev1.Secret) { s.Data["envelope"] = []byte(`{"format": 3, "object": 7}`) },
 		state.ErrDamaged: func(s *corev1.Secret) { s.Data["tfstate"] = s.Data["tfstate"][:30] },
 	} {
 		r := newRig(t)
@@ -175,9 +195,34 @@ func TestOnlyAnOccupiedRecordIsFoundByWhatItUses(t *testing.T) {
 		if r.must(err); !slices.Equal(users, want) {
 			t.Errorf("the users are %v, want %v", users, want)
 		}
-		record.Intent = nil
+		end(record, create, nil)
 		r.must(r.store.Save(t.Context(), record))
 	}
+}
+
+func TestOnlyARecordWithAnOldCopyNeedsTheSecondFormat(t *testing.T) {
+	r := newRig(t)
+	record := r.begun()
+	wantFormat := func(want string, instances int) {
+		t.Helper()
+		r.must(r.store.Save(t.Context(), record))
+		if record = r.load(); !bytes.HasPrefix(record.EnvelopeJSON(), []byte(`{"format":`+want)) || len(record.Instances()) != instances {
+			t.Fatalf("want the format %s and %d instances, have %s and %v", want, instances, record.EnvelopeJSON(), record.Instances())
+		}
+	}
+	end(record, create, instance("old", 0))
+	wantFormat("1", 1)
+	replace := ledger.Change{Address: ledger.Current, Action: runner.Replace, Found: record.State(), CreateFirst: true}
+	begin(record, replace)
+	wantFormat("2", 1)
+	end(record, replace, instance("new", 0))
+	wantFormat("2", 2)
+	old := record.OldCopies()[0]
+	if record.Instance(old).ID() != "old" || record.State().ID() != "new" {
+		t.Errorf("the instances are %v", record.Instances())
+	}
+	record.Note(ledger.Gone{Address: old})
+	wantFormat("1", 1)
 }
 
 // Each file in testdata is a record that a release wrote. They are never changed or removed.
@@ -190,27 +235,33 @@ func TestTheRecordsOfEveryReleaseOpenWhole(t *testing.T) {
 		r := newRig(t)
 		text, err := os.ReadFile(file)
 		r.must(err)
-		secret := &corev1.Secret{}
-		r.must(yaml.UnmarshalStrict(text, secret))
-		_, err = r.secrets.Create(t.Context(), secret, metav1.CreateOptions{})
-		r.must(err)
+		var head *corev1.Secret
+		var packed []byte
+		for manifest := range bytes.SplitSeq(text, []byte("\n---\n")) {
+			secret := &corev1.Secret{}
+			r.must(yaml.UnmarshalStrict(manifest, secret))
+			_, err = r.secrets.Create(t.Context(), secret, metav1.CreateOptions{})
+			if r.must(err); head == nil {
+				head = secret
+			}
+			packed = append(packed, slices.Concat(secret.Data["tfstate"], secret.Data["chunk"])...)
+		}
 
-		owner, _ := state.ObjectOf(secret)
+		owner, _ := state.ObjectOf(head)
 		record, err := r.store.Load(t.Context(), owner)
-		if r.must(err); record == nil || record.State.ID() == "" {
+		if r.must(err); record == nil || record.State().ID() == "" {
 			t.Fatalf("%s opens as %+v", file, record)
 		}
-		var stored, opened any
-		again, err := yaml.Marshal(record.Envelope)
-		r.must(errors.Join(err, yaml.Unmarshal(secret.Data["envelope"], &stored), yaml.Unmarshal(again, &opened)))
-		if fmt.Sprint(stored) != fmt.Sprint(opened) {
+		stored, _ := document.Parse(head.Data["envelope"])
+		opened, _ := document.Parse(record.EnvelopeJSON())
+		if stored == nil || !reflect.DeepEqual(stored, opened) {
 			t.Errorf("%s: the envelope\n%v\nopens as\n%v", file, stored, opened)
 		}
-		reader, err := gzip.NewReader(bytes.NewReader(secret.Data["tfstate"]))
+		reader, err := gzip.NewReader(bytes.NewReader(packed))
 		r.must(err)
 		plain, err := io.ReadAll(reader)
-		if r.must(err); !bytes.Contains(plain, record.State.Attributes) {
-			t.Errorf("%s: the attributes open as %s", file, record.State.Attributes)
+		if r.must(err); !bytes.Contains(plain, document.Marshal(record.State())) {
+			t.Errorf("%s: the state\n%s\nopens as\n%s", file, plain, document.Marshal(record.State()))
 		}
 	}
 }

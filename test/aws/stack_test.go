@@ -47,7 +47,7 @@ func TestAStackLivesAndEndsOnAWS(t *testing.T) {
 		if s.Metric("lota_sandbox_enabled") != 1 {
 			t.Fatal("the sandbox is off")
 		}
-		for _, step := range []func(){s.create, s.recheck, s.edit, s.drift, s.adopt, s.replace, s.delete} {
+		for _, step := range []func(){s.create, s.recheck, s.edit, s.drift, s.adopt, s.inTwoRegions, s.replace, s.delete} {
 			step()
 		}
 		if failed := s.Operations(`result="error"`) + s.Operations(`result="unknown"`); failed > 0 {
@@ -170,6 +170,19 @@ func (s *stack) adopt() {
 	}
 	adopted.Delete().AwaitGone()
 	s.await(false, made, subnets, id(s.vpc))
+}
+
+// One name in two regions is two resources, though they have one id.
+func (s *stack) inTwoRegions() {
+	const spec = "provider: aws, name: /twin, type: String, insecure_value: x, region: %s"
+	twins := []lab.Handle{s.Put("AwsSsmParameter", "ireland", spec, "eu-west-1"), s.Put("AwsSsmParameter", "oregon", spec, "us-west-2")}
+	if first, second := twins[0].AwaitReady().Status.ID, twins[1].AwaitReady().Status.ID; first != second {
+		s.T.Errorf("the ids are %s and %s", first, second)
+	}
+	for _, twin := range twins {
+		twin.Delete().AwaitGone()
+		twin.AwaitEvent("Destroyed")
+	}
 }
 
 func (s *stack) replace() {

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -130,6 +131,33 @@ func BenchmarkTenThousandObjects(b *testing.B) {
 		note(b, "tree-peak-first-half-MiB", peaks[0])
 		report(b, "tree-peak-second-half-MiB", peaks[1], peaks[1] <= 1.1*peaks[0], "within a tenth of the first half")
 	})
+}
+
+// BenchmarkImportingAndDeleting looks for work that grows with the number of records, as the search for a resource's other holders could.
+func BenchmarkImportingAndDeleting(b *testing.B) {
+	var imports, deletes []float64
+	for _, n := range []int{1000, 10_000} {
+		b.Run(strconv.Itoa(n), func(b *testing.B) {
+			s := lab.New(b).Start(b, "--default-engine=Direct")
+			s.Provider("random", "resources: {include: [random_integer]}")
+			time.Sleep(crdWarmUp)
+			integer := func(i int) *unstructured.Unstructured {
+				lifecycle := document.Object{"importID": fmt.Sprintf("%d,0,%d", i, n)}
+				return manifest(s, "RandomInteger", fmt.Sprint("n", i), document.Object{"provider": "random", "min": int64(0), "max": int64(n), "lifecycle": lifecycle})
+			}
+			imports = append(imports, rateToReady(s, n, integer))
+			start := time.Now()
+			rate(s, n, clients, func(i int) error { return s.Client.Delete(s.Context(), integer(i)) })
+			awaitCount(s, func() int { return n - int(s.Metric("lota_objects")) }, n, func(int) {})
+			deletes = append(deletes, float64(n)/time.Since(start).Seconds())
+			for what, rates := range map[string][]float64{"import": imports, "delete": deletes} {
+				note(b, what+"s/s", rates[len(rates)-1])
+				if len(rates) == 2 {
+					report(b, what+"-time-each/time-each-at-1000", rates[0]/rates[1], rates[0]/rates[1] <= 1.3, "at most 1.3")
+				}
+			}
+		})
+	}
 }
 
 // BenchmarkServingS3 measures an operator that has installed aws from a cold cache. aws is never configured.

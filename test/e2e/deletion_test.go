@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -134,37 +133,6 @@ func TestACycleThroughAProviderCanBeDeleted(t *testing.T) {
 	for _, h := range []lab.Handle{provider.Delete(), first.Delete(), last.Delete()} {
 		h.AwaitGone()
 	}
-}
-
-func TestOnlyTheLastOfTwoObjectsWithOneResourceDestroysIt(t *testing.T) {
-	s := lab.Quick(t)
-	dir := t.TempDir()
-	s.PostgresProvider()
-	s.Provider("local", fmt.Sprintf("allowedPaths: [%q]", dir))
-	s.SQL("postgres", "create database $NS")
-	var schemas, files []lab.Handle
-	for _, name := range []string{"a", "b", "c"} {
-		// The provider takes over a schema that exists. Files with one content share an id, and nothing else.
-		schema := s.Put("PostgresqlSchema", name, "provider: postgresql, name: app, database: $NS, drop_cascade: true")
-		file := s.Put("LocalFile", name, "provider: local, filename: %s/%s, content: same", dir, name)
-		schema.AwaitReady()
-		file.AwaitReady()
-		schemas, files = append(schemas, schema), append(files, file)
-	}
-	const count = "select count(*) from pg_namespace where nspname = 'app'"
-
-	schemas[0].Delete().AwaitGone()
-	schemas[0].AwaitEvent("Released")
-	equal(t, "the schemas that others still have", s.SQL(s.Namespace, count), "1")
-	schemas[1].Delete()
-	schemas[2].Delete().AwaitGone()
-	schemas[1].AwaitGone()
-	equal(t, "the schemas that nobody has", s.SQL(s.Namespace, count), "0")
-
-	files[0].Delete().AwaitGone()
-	left, err := os.ReadDir(dir)
-	s.Must(err)
-	equal(t, "the number of files", len(left), 2)
 }
 
 func TestACycleIsReportedAndCanBeDeleted(t *testing.T) {

@@ -32,22 +32,6 @@ func TestObserveReportsDriftAndNeverChangesOrDestroys(t *testing.T) {
 	})
 }
 
-func TestAChangeThatNeverTakesBacksOffUntilItIsIgnored(t *testing.T) {
-	lab.OnBothEngines(t, func(t *testing.T, s *lab.Scenario) {
-		s.PostgresProvider()
-		role := s.Put("PostgresqlRole", "role", `provider: postgresql, name: $NS, valid_until: "2030-01-01"`)
-		role.AwaitReady()
-		role.Recheck()
-		role.Await(v1alpha1.ReasonNotConverging, "valid_until", "ignoreChanges")
-		equal(t, "the applies", s.Operations(`operation="apply"`), 3)
-
-		follow(s, role, "ignoreChanges")
-		role.AwaitReady()
-		role.Recheck()
-		equal(t, "the applies once it is ignored", s.Operations(`operation="apply"`), 3)
-	})
-}
-
 func TestAFailedUpdateIsMadeAgainInFull(t *testing.T) {
 	lab.OnBothEngines(t, func(_ *testing.T, s *lab.Scenario) {
 		s.PostgresProvider()

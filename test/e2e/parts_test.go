@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -43,9 +46,10 @@ func record(s *lab.Scenario, h lab.Handle) *state.Record {
 // storedState returns all that is in an object's record, as JSON.
 func storedState(s *lab.Scenario, h lab.Handle) string {
 	s.T.Helper()
-	text, err := json.Marshal(record(s, h))
+	r := record(s, h)
+	text, err := json.Marshal(slices.Collect(maps.Values(r.Instances())))
 	s.Must(err)
-	return string(text)
+	return string(r.EnvelopeJSON()) + string(text)
 }
 
 // updatesASecret matches every write of a record but its first.
@@ -53,10 +57,43 @@ func updatesASecret(r *http.Request) bool {
 	return r.Method == http.MethodPut && strings.Contains(r.URL.Path, "/secrets/")
 }
 
+// marksAnObject matches the write of a finalizer, which comes between the intent and the create.
+func marksAnObject(r *http.Request) bool {
+	return r.Method == http.MethodPatch && strings.Contains(r.URL.Path, v1alpha1.Domain) && !strings.Contains(r.URL.Path, "lotaproviders") && !strings.HasSuffix(r.URL.Path, "/status")
+}
+
+// crashAt makes a change, kills the operator at the first request that matches, and starts it again.
+func crashAt(s *lab.Scenario, proxy *harness.Proxy, matches func(*http.Request) bool, change func()) {
+	s.T.Helper()
+	process := s.Operator.Process
+	proxy.Refuse(func(r *http.Request) bool {
+		if !matches(r) {
+			return false
+		}
+		process.Signal(syscall.SIGKILL)
+		return true
+	})
+	change()
+	s.AwaitExit()
+	proxy.Refuse(nil)
+	s.Must(s.Operator.Start())
+}
+
+// nth matches only the nth of the requests that match.
+func nth(n int, matches func(*http.Request) bool) func(*http.Request) bool {
+	return func(r *http.Request) bool {
+		if !matches(r) {
+			return false
+		}
+		n--
+		return n == 0
+	}
+}
+
 func awaitIntent(s *lab.Scenario, h lab.Handle) {
 	s.T.Helper()
 	s.Eventually(func() error {
-		if r := record(s, h); r == nil || r.Intent == nil || len(h.Get().Finalizers) == 0 {
+		if r := record(s, h); r == nil || r.Facts().Intent == nil || len(h.Get().Finalizers) == 0 {
 			return fmt.Errorf("%s has not begun its create", h)
 		}
 		return nil
@@ -65,7 +102,7 @@ func awaitIntent(s *lab.Scenario, h lab.Handle) {
 
 func approve(h lab.Handle) { h.Annotate(v1alpha1.AnnotationApprove, h.Get().Status.Plan.ID) }
 
-var command = regexp.MustCompile(`kubectl (?:annotate .*?=\S+|patch .*?}')`)
+var command = regexp.MustCompile(`kubectl (?:annotate .*?=(?:"[^"]*"|\S+)|patch .*?}'|delete -n \S+ \S+ [\w-]+)`)
 
 // follow does as a user would: it reads kubectl describe, and runs the command
 // there that holds the word, after filling in replacements.

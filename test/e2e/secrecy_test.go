@@ -288,3 +288,13 @@ func TestTheSandboxKeepsProvidersFromTheOperatorsFiles(t *testing.T) {
 		}
 	})
 }
+
+func TestAVariableIsACredentialOnlyByAWholeWordOfItsName(t *testing.T) {
+	s := lab.Quick(t)
+	const spec = "name: random, version: 3.9.0, env: [{name: KEYCLOAK_REALM, value: master}, {name: KEYCLOAK_PASSWORD, value: %q}]"
+	password := s.Password()
+	s.Put("LotaProvider", "random", spec, password).AwaitReady()
+	pet := s.Put("RandomPet", "pet", "provider: random, keepers: {realm: master, echo: %q}", password)
+	pet.AwaitReady()
+	equal(t, "the ordinary word", pet.Field("status.attributes.keepers.realm"), "master")
+}

@@ -31,15 +31,18 @@ func awaitNoChildren(s *lab.Scenario) {
 // killChildren kills the operator's children whose command line holds the words.
 func killChildren(s *lab.Scenario, words string) {
 	s.T.Helper()
-	killed := 0
+	if tryToKill(s, words) == 0 {
+		s.T.Fatalf("no child has %q", words)
+	}
+}
+
+func tryToKill(s *lab.Scenario, words string) (killed int) {
 	for pid, line := range children(s.Operator) {
 		if n, _ := strconv.Atoi(pid); strings.Contains(line, words) && syscall.Kill(n, syscall.SIGKILL) == nil {
 			killed++
 		}
 	}
-	if killed == 0 {
-		s.T.Fatalf("no child has %q", words)
-	}
+	return killed
 }
 
 func TestACreateThatIsCutOffIsNeverRepeatedBlindly(t *testing.T) {
@@ -175,11 +178,11 @@ func TestAResultOutlastsAnAbsentAPIServerAndALostLease(t *testing.T) {
 		})
 		proxy.Cut()
 		time.Sleep(20 * time.Second)
-		equal(t, "the intent is open while the API server is away", record(s, sleep).Intent != nil, true)
+		equal(t, "the intent is open while the API server is away", record(s, sleep).Facts().Intent != nil, true)
 		proxy.Refuse(nil)
 		s.Eventually(func() error {
-			if r := record(s, sleep); r.State == nil || r.Intent != nil {
-				return fmt.Errorf("the result is not saved: %+v", r.Intent)
+			if r := record(s, sleep); r.State() == nil || r.Facts().Intent != nil {
+				return fmt.Errorf("the result is not saved: %+v", r.Facts().Intent)
 			}
 			return nil
 		})

@@ -28,6 +28,7 @@ type Proxy struct {
 	mu     sync.Mutex
 	writes []string
 	refuse func(*http.Request) bool
+	fail   func(*http.Request) bool
 }
 
 // StartProxy starts a proxy to the cluster.
@@ -43,10 +44,14 @@ func (c *Cluster) StartProxy() (*Proxy, error) {
 	}
 	p := &Proxy{}
 	p.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if !p.admit(request) {
+		switch {
+		case !p.admit(request):
 			panic(http.ErrAbortHandler)
+		case p.failsNow(request):
+			http.Error(w, "the proxy was told to fail", http.StatusInternalServerError)
+		default:
+			forward.ServeHTTP(w, request)
 		}
-		forward.ServeHTTP(w, request)
 	}))
 	p.Kubeconfig = filepath.Join(c.dir, "proxy-"+strconv.Itoa(p.server.Listener.Addr().(*net.TCPAddr).Port))
 	return p, clientcmd.WriteToFile(clientcmdapi.Config{
@@ -66,6 +71,31 @@ func (p *Proxy) admit(request *http.Request) bool {
 		p.writes = append(p.writes, request.Method+" "+request.URL.Path)
 	}
 	return true
+}
+
+func (p *Proxy) failsNow(request *http.Request) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.fail == nil || !p.fail(request) {
+		return false
+	}
+	p.fail = nil
+	return true
+}
+
+// FailOnce answers the next request for which fail is true with HTTP 500, and then closes the channel.
+func (p *Proxy) FailOnce(fail func(*http.Request) bool) <-chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	failed := make(chan struct{})
+	p.fail = func(request *http.Request) bool {
+		if !fail(request) {
+			return false
+		}
+		close(failed)
+		return true
+	}
+	return failed
 }
 
 // Writes returns the method and path of every write that was passed on.

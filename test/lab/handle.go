@@ -104,9 +104,19 @@ func (h Handle) Field(path string) string {
 // Data returns a key of a Secret, or "".
 func (h Handle) Data(key string) string {
 	h.s.T.Helper()
+	return h.AllData()[key]
+}
+
+// AllData returns the keys of a Secret, as they were at one moment.
+func (h Handle) AllData() map[string]string {
+	h.s.T.Helper()
 	secret := &corev1.Secret{}
 	h.s.Must(client.IgnoreNotFound(h.s.Client.Get(h.s.Context(), client.ObjectKey{Namespace: h.Namespace, Name: h.Name}, secret)))
-	return string(secret.Data[key])
+	data := map[string]string{}
+	for key, value := range secret.Data {
+		data[key] = string(value)
+	}
+	return data
 }
 
 // Record names the Secret that holds the object's state.

@@ -24,6 +24,7 @@ import (
 var (
 	cli      = flag.String("cli", "terraform", "the operators' CLI: terraform or tofu")
 	unshared = flag.Bool("unshared", false, "give every LotaProvider spec.process.shared: false")
+	program  = flag.String("operator", "", "an operator to run in place of the one that is built from source")
 )
 
 // Lab is the real parts around an operator.

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -91,6 +92,7 @@ func (s *Scenario) NewOperator(args ...string) *harness.Operator {
 	if s.Must(err); s.shared { // it lives for seconds, and its memory is not measured
 		o.Env = append(o.Env, "GOGC=400")
 	}
+	o.Program = cmp.Or(*program, o.Program)
 	s.operators = append(s.operators, o)
 	return o
 }
@@ -113,10 +115,16 @@ func (s *Scenario) Restart(signal os.Signal) {
 // AwaitExit waits until the operator has ended.
 func (s *Scenario) AwaitExit() {
 	s.T.Helper()
+	s.AwaitClosed(s.Operator.Exited(), "the operator still runs")
+}
+
+// AwaitClosed waits until a channel is closed, and fails with the complaint if it never is.
+func (s *Scenario) AwaitClosed(done <-chan struct{}, complaint string) {
+	s.T.Helper()
 	select {
-	case <-s.Operator.Exited():
+	case <-done:
 	case <-time.After(Patience):
-		s.T.Fatalf("the operator still runs after %s", Patience)
+		s.T.Fatalf("%s after %s", complaint, Patience)
 	}
 }
 
@@ -201,6 +209,11 @@ func (s *Scenario) Expand(text string) string { return strings.ReplaceAll(text, 
 func (s *Scenario) finish() {
 	s.checkCanaries()
 	for _, o := range s.operators {
+		if o.Process != nil {
+			if _, race, found := strings.Cut(o.Log(), "WARNING: DATA RACE"); found {
+				s.T.Errorf("the operator has a data race:%.6000s", race)
+			}
+		}
 		if o.Process != nil && s.T.Failed() {
 			log := o.Log()
 			s.T.Logf("the operator's log ends:\n%s", log[max(len(log)-6000, 0):])

@@ -67,7 +67,7 @@ func TestResourcesMoveInFromTerraformAndOutAgainUnchanged(t *testing.T) {
 		}
 		for _, h := range handles {
 			// The first change would end the adoption.
-			if o := h.AwaitReady(); !recordOf(s, h.Key).Adopted || o.Spec.Lifecycle.OnDelete != v1alpha1.OnDeleteOrphan {
+			if o := h.AwaitReady(); !recordOf(s, h.Key).Facts().Adopted || o.Spec.Lifecycle.OnDelete != v1alpha1.OnDeleteOrphan {
 				t.Errorf("%s was changed, or would be destroyed: %+v", h, o.Spec.Lifecycle)
 			}
 		}
@@ -153,4 +153,35 @@ func TestWithoutRecordsAnObjectAdoptsItsResourceByID(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestARecordWithoutAnObjectHoldsNothingBackAndCanBeForgotten(t *testing.T) {
+	s := lab.Quick(t)
+	u := userOf(t, s)
+	s.PostgresProvider()
+	s.SQL("postgres", "create role $NS")
+	file := u.write("state", s.Expand(`{"version": 4, "resources": [{"mode": "managed", "type": "postgresql_role", "name": "app",
+		"provider": "provider[\"registry.terraform.io/cyrilgdn/postgresql\"]", "instances": [{"attributes": {"id": "$NS", "name": "$NS"}}]}]}`))
+	carry := func(prefix string) string {
+		return u.lota("import", file, "--records", "--prefix="+prefix, "--provider-version=postgresql="+harness.ProviderVersions["postgresql"]).out
+	}
+	carry("unused")
+	s.Kubectl("apply", "-f", u.write("objects.yaml", carry("used")))
+	used, unused := s.Handle("PostgresqlRole", "used-app"), s.Handle("PostgresqlRole", "unused-app")
+	used.Patch("spec: {lifecycle: {onDelete: Destroy, requireApproval: Never}}")
+	used.AwaitReady()
+
+	listed := u.lota("records").out
+	wantIn(t, listed, s.Expand(unused.Record().Name+" $NS PostgresqlRole/unused-app $NS/postgresql a resource from kubectl lota import"))
+	if strings.Contains(listed, used.Record().Name) || s.Metric("lota_records_without_object") < 1 {
+		t.Errorf("the metric is %v, and the list:\n%s", s.Metric("lota_records_without_object"), listed)
+	}
+	u.refused("nothing was forgotten", "records", "forget", unused.Record().Name, used.Record().Name)
+
+	used.Delete().AwaitGone()
+	s.AwaitSQL("select count(*) from pg_roles where rolname = '$NS'", "0")
+	u.lota("records", "forget", unused.Record().Name)
+	if recordOf(s, unused.Key) != nil {
+		t.Error("the record is still there")
+	}
 }

@@ -25,7 +25,8 @@ import (
 //	deaf   as hang, but cannot be stopped
 //	warn   does the work, and warns
 //
-// A panic and the log quote its name. A read warns of what the file NAME.warning says.
+// A panic and the log quote its name. A read warns of what the file NAME.warning
+// says, and takes three seconds while there is a file NAME.slow.
 type fault struct{ *world }
 
 type faultModel struct {
@@ -77,6 +78,9 @@ func (f fault) Delete(ctx context.Context, req resource.DeleteRequest, resp *res
 
 func (f fault) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	name := text(ctx, req.State, "name", &resp.Diagnostics)
+	if f.has(name + ".slow") {
+		time.Sleep(3 * time.Second)
+	}
 	if !f.has(name) {
 		resp.State.RemoveResource(ctx)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/redact"
 	"github.com/lota-operator/lota/internal/state"
@@ -55,7 +56,7 @@ func thing(p *Provider, name, arguments string) Resource {
 			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name},
 		},
 		Inputs: &inputs.Inputs{Config: must(schema.Decode(must(document.Parse([]byte(arguments))).(document.Object)))},
-		Record: &state.Record{State: &tfstate.Instance{Attributes: []byte(arguments)}},
+		Record: &state.Record{Ledger: ledger.Open(ledger.Facts{}, ledger.Instances{ledger.Current: {Attributes: []byte(arguments)}})},
 	}
 }
 

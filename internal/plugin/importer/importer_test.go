@@ -186,8 +186,8 @@ func TestSecretsLeaveTheSpecHoweverTheyAreKnown(t *testing.T) {
 	if diff := cmp.Diff([]string{"hosts", "name", "note", "size", `tags["a.b"]`, `tags["a/b"]`}, r.SecretPaths); diff != "" {
 		t.Error(diff)
 	}
-	if !r.Adopted || r.UID != "" || r.Version != "1.2.3" || r.State.IndexKey != nil || r.State.SensitiveAttributes != nil || string(r.State.Private) != "p" {
-		t.Errorf("the record is %+v with the state %+v", r.Envelope, r.State)
+	if !r.Facts().Adopted || r.Facts().Owner != "" || r.Version != "1.2.3" || r.State().IndexKey != nil || r.State().SensitiveAttributes != nil || string(r.State().Private) != "p" {
+		t.Errorf("the record is %+v with the state %+v", r.Envelope, r.State())
 	}
 }
 
@@ -253,7 +253,7 @@ func TestWhatCannotBeAnObjectIsLeftOutWithAWarning(t *testing.T) {
 			t.Errorf("%q lacks %q", warnings, want)
 		}
 	}
-	if len(result.Objects) != 1 || !result.Objects[0].Record.State.Tainted() {
+	if len(result.Objects) != 1 || !result.Objects[0].Record.State().Tainted() {
 		t.Errorf("got %d objects, want only the tainted one", len(result.Objects))
 	}
 }

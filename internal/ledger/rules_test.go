@@ -1,0 +1,103 @@
+package ledger
+
+import (
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/runner"
+)
+
+func TestTheLastHundredReplaceValuesAreNotActedOnAgain(t *testing.T) {
+	l := made()
+	for i := range mostReplaces + 2 {
+		request := Requests{Replace: strconv.Itoa(i)}
+		if !l.WantsReplacement(request) {
+			t.Fatalf("the new value %d is ignored", i)
+		}
+		l = l.After(Ended{Change: change(runner.Replace, small), Requests: request, Result: runner.Result{Outcome: runner.Done, State: small, Destroyed: true, Created: true}})
+	}
+	for value, want := range map[string]bool{"": false, "0": true, "1": false, "101": false} {
+		if l.WantsReplacement(Requests{Replace: value}) != want {
+			t.Errorf("whether %q is acted on should be %t", value, want)
+		}
+	}
+}
+
+func TestWhatBecomesOfADeletedObjectsResource(t *testing.T) {
+	const block, orphan = v1alpha1.OnDeleteBlock, v1alpha1.OnDeleteOrphan
+	for name, c := range map[string]struct {
+		ledger Ledger
+		facts  DeleteFacts
+		want   Disposal
+	}{
+		"a resource":              {made(), DeleteFacts{}, Destroy},
+		"a create that may exist": {blank().After(began(change(runner.Create, nil))), DeleteFacts{}, Destroy},
+		"a lost record":           {New("", "", nil, Requests{}, true), DeleteFacts{OnDelete: block}, WaitForPolicy},
+		"nothing":                 {blank(), DeleteFacts{OnDelete: block, InUse: true}, Forget},
+		"its kind goes":           {made(), DeleteFacts{KindGoing: true, Suspended: true}, LetGo},
+		"suspended":               {made(), DeleteFacts{Suspended: true, OnDelete: orphan}, WaitForResume},
+		"another's record":        {made(), DeleteFacts{Foreign: true, OnDelete: orphan}, LetGo},
+		"orphaned":                {made(), DeleteFacts{OnDelete: orphan, InUse: true, Unreadable: true}, Forget},
+		"unreadable":              {Ledger{}, DeleteFacts{Unreadable: true}, WaitForRecord},
+		"in use":                  {made(), DeleteFacts{InUse: true, ReadOnly: true}, WaitForUsers},
+		"observed":                {made(), DeleteFacts{ReadOnly: true, OnDelete: block}, Forget},
+		"blocked":                 {made(), DeleteFacts{OnDelete: block}, WaitForPolicy},
+	} {
+		if got := OnDelete(c.ledger, c.facts); got != c.want {
+			t.Errorf("%s: the disposal is %d, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestDriftThatKeepsComingBackIsRepairedEverMoreRarely(t *testing.T) {
+	repaired := func(l Ledger, d Drift) Ledger {
+		return l.After(Ended{Change: change(runner.Update, large), Place: here, ArgumentsDigest: "arguments", Drift: &d, Result: runner.Result{Outcome: runner.Done, State: small}})
+	}
+	l, repairs := made(), 0
+	drift := Drift{Digest: "size", Interval: time.Minute}
+	for minute := range 24 * 60 {
+		drift.Now = noon.Add(time.Duration(minute) * time.Minute)
+		due, futile := l.Brake(drift)
+		if futile != (repairs >= patientRepairs) {
+			t.Fatalf("after %d repairs, futile is %t", repairs, futile)
+		}
+		if due { // with a clean check after it, which proves nothing
+			l, repairs = repaired(l, drift).After(Matched{Instance: small, Place: here, ArgumentsDigest: "arguments"}), repairs+1
+		}
+	}
+	if repairs != 10 {
+		t.Errorf("there were %d repairs in a day, want 10", repairs)
+	}
+	for name, c := range map[string]struct {
+		ledger Ledger
+		drift  Drift
+	}{
+		"other drift":       {l, Drift{Digest: "zone", Now: drift.Now, Interval: time.Minute}},
+		"after a long rest": {l, Drift{Digest: "size", Now: drift.Now.Add(48 * time.Hour), Interval: time.Minute}},
+		"after an edit":     {l.After(Matched{Instance: small, Place: here, ArgumentsDigest: "edited"}), drift},
+	} {
+		if due, futile := c.ledger.Brake(c.drift); !due || futile {
+			t.Errorf("%s: due is %t, and futile %t", name, due, futile)
+		}
+	}
+}
+
+func TestOnlyASourceWhoseLastApplySucceededServesWhileItWaits(t *testing.T) {
+	for name, c := range map[string]struct {
+		ledger Ledger
+		reason string
+		want   bool
+	}{
+		"waiting":                {made(), v1alpha1.ReasonAwaitingApproval, true},
+		"not allowed":            {made(), v1alpha1.ReasonProviderNotAllowed, false},
+		"after a failed update":  {made().After(began(change(runner.Update, small))), v1alpha1.ReasonSuspended, false},
+		"in a replacement":       {made().After(began(change(runner.Replace, small))), v1alpha1.ReasonSuspended, false},
+		"imported and unmatched": {blank().After(Imported{Instance: small}), v1alpha1.ReasonAwaitingApproval, false},
+	} {
+		if got := c.ledger.ServesWhile(c.reason); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
