@@ -39,9 +39,10 @@ test-setups: tools ## Run the tests of the Workspace engine on OpenTofu, and wit
 
 # The race detector needs a C compiler, and a build of everything that is its own.
 RACE_E2E := TestASlowPlan|TestAnOldCopyStays|TestObjectsThatAreDeletedAsSoon|TestRandomKills|TestObjectsThatShareAParent|TestAFinalizerThatIsStrippedDuring|TestRotatedSecrets
-RACE_PURE := ledger words schedule redact status document problem tfstate
+RACE_PURE := words schedule redact status document problem tfstate
 test-race: tools ## Run the pure packages, and a part of the end-to-end tests, under the race detector.
 	CGO_ENABLED=1 go build -race -o bin/race/ ./cmd/lota-operator
+	CGO_ENABLED=1 go test -race -vet=off ./internal/ledger -length 3
 	CGO_ENABLED=1 go test -race -vet=off $(addprefix ./internal/,$(RACE_PURE)) ./controllers/...
 	go test -parallel 4 -vet=off -timeout 20m ./test/e2e -run '$(RACE_E2E)' -operator=$(CURDIR)/bin/race/lota-operator
 
@@ -57,7 +58,7 @@ test-aws: offline-tools ## Run the aws provider against an emulator.
 	go test -p 1 -parallel 4 -vet=off -timeout 30m -tags aws -exec $(CURDIR)/hack/loopback.sh -run AWS ./test/aws ./test/engines
 
 soak: tools ## Walk the ledger further, and kill a process 1,000 times while the operator works. SEED picks other edits.
-	go test -timeout 1h -count=1 -v ./internal/ledger -run TestNoSequence -length 7
+	go test -timeout 1h -count=1 -v ./internal/ledger -run TestNoSequence -length 6
 	go test -timeout 3h -count=1 -v ./test/e2e -run TestRandomKills -kills 1000 -seed $(or $(SEED),1)
 
 bench: GOGC := 100

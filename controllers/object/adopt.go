@@ -23,12 +23,12 @@ func (r *run) findResource(ctx context.Context) error {
 	if r.kind.Type.Mode == tfschema.Data {
 		return nil
 	}
-	step := r.record.Next(r.object.Imports(), r.place(), now())
+	step := r.record.Next(r.requests(), r.place(), now())
 	if step.Look != nil {
 		if err := r.lookBack(ctx, step); err != nil {
 			return err
 		}
-		step = r.record.Next(r.object.Imports(), r.place(), now())
+		step = r.record.Next(r.requests(), r.place(), now())
 	}
 	if !step.Import && !step.ImportIfChanged {
 		return nil

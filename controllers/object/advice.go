@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/problem"
 )
 
@@ -14,6 +15,10 @@ func (r *run) patchCommand(field, value string) string {
 
 func (r *run) annotateCommand(annotation, value string) string {
 	return fmt.Sprintf("kubectl annotate --overwrite %s %s=%s", r.key.Kubectl(), annotation, value)
+}
+
+func (r *run) offerToForget(p *problem.Problem, oldCopy ledger.Address) {
+	p.Or("to leave it, and forget it: " + r.annotateCommand(v1alpha1.AnnotationForget, oldCopy.OldCopy))
 }
 
 func (r *run) suspended() error {

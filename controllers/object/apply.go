@@ -80,7 +80,7 @@ func (r *run) explainFailure(p *planned, result runner.Result, failed *problem.P
 	case p.Action == runner.Replace && result.Destroyed:
 		failed.Cause = "The old resource is destroyed. " + failed.Cause
 	case p.change.Address != ledger.Current:
-		failed.Or("to leave it, and forget it: " + r.annotateCommand(v1alpha1.AnnotationForget, p.change.Address.OldCopy))
+		r.offerToForget(failed, p.change.Address)
 	}
 	r.memo.failedApply = r.redactor.Message(failed.Cause)
 	return failed

@@ -58,7 +58,7 @@ func (r *run) lookBack(ctx context.Context, step ledger.Step) error {
 		if err := r.takeIfFree(ctx, found); err != nil {
 			return err
 		}
-		if step = r.record.Next(false, r.place(), now()); step.Look == nil {
+		if step = r.record.Next(r.requests(), r.place(), now()); step.Look == nil {
 			return nil
 		}
 	}

@@ -48,11 +48,15 @@ func (r *run) destroy(ctx context.Context, at ledger.Address, laggards []object.
 		return r.dropOldCopy(ctx, at)
 	}
 	p, err := r.plan(ctx, runner.Destroy, at, instance)
+	if failed, ok := errors.AsType[*problem.Problem](err); ok && at != ledger.Current {
+		failed.Cause = "The resource that was replaced cannot be destroyed. " + failed.Cause
+		r.offerToForget(failed, at)
+	}
 	if err != nil {
 		return err
 	}
 	defer p.Discard()
-	if r.record.MayHaveMoved(p.change) && r.object.Imports() && r.importNamed(ctx, "Importing") == nil { // if that fails, the gate asks
+	if r.record.MayHaveMoved(p.change) && r.record.NamesAnew(r.requests()) && r.importNamed(ctx, "Importing") == nil { // if that fails, the gate asks
 		return r.destroy(ctx, at, nil)
 	}
 	var also []string
@@ -78,7 +82,7 @@ func (r *run) keeperOf(ctx context.Context, at ledger.Address) (holder, error) {
 	if at == ledger.Current || r.record.State() == nil || r.object.Terminating() || err != nil {
 		return keeper, err
 	}
-	likeness := ledger.Compare(ledger.Pair{Schema: r.resource, A: instance, B: r.record.State()})
+	likeness := ledger.Compare(ledger.Pair{Schema: r.resource, A: instance, B: r.record.State(), Imported: true})
 	if likeness == ledger.SameID {
 		likeness, err = r.weighID(ctx, instance)
 	}

@@ -3,6 +3,7 @@ package object
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -29,7 +30,10 @@ func (r *run) gate(ctx context.Context, p *planned, also ...string) error {
 	if len(holds) == 0 {
 		return nil
 	}
-	hold := holds[0] // a resource's plan has one change
+	hold := holds[0]
+	for _, other := range slices.Backward(holds[1:]) {
+		also = slices.Insert(also, 0, r.explain(other, "").Cause)
+	}
 	if !hold.Approvable {
 		return r.explain(hold, "")
 	}

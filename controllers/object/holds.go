@@ -84,7 +84,7 @@ var explanations = [ledger.CauseCount]explanation{
 		if h.Address.OldCopy != "" {
 			advice += " ; if they are one, keep it: " + h.forget(h.Address.OldCopy)
 		}
-		return approval, "The resource would be DESTROYED, though another has its id with other arguments, and LOTA cannot tell whether they are one", advice
+		return approval, "The resource would be DESTROYED, though another has its id, and LOTA cannot tell whether they are one", advice
 	},
 	ledger.OldCopyInUse: func(h held) (string, string, string) {
 		return v1alpha1.ReasonInUse, "The resource is replaced, and the old one is destroyed once all that refer to it have moved over",

@@ -128,7 +128,7 @@ func (r *run) noteSources() {
 
 // settle records a resource that needs no change. If nothing is new, it writes nothing.
 func (r *run) settle(ctx context.Context, instance *tfstate.Instance) error {
-	matched := ledger.Matched{Instance: instance, Place: r.place(), Upgraded: r.upgraded(), IsDataSource: r.record.Mode == tfschema.Data}
+	matched := ledger.Matched{Instance: instance, Place: r.place(), Upgraded: r.upgraded(), IsDataSource: r.record.Mode == tfschema.Data, Requests: r.requests()}
 	if !r.object.Observes() { // there, what the spec leaves out has not been compared
 		matched.ArgumentsDigest = r.argumentsDigest
 	}

@@ -19,10 +19,13 @@ import (
 )
 
 func (r *run) requests() ledger.Requests {
-	annotations := r.object.Annotations
+	annotations, lifecycle := r.object.Annotations, r.object.Spec.Lifecycle
+	if lifecycle.ImportIDFrom != nil {
+		lifecycle.ImportID = string(document.Marshal(lifecycle.ImportIDFrom))
+	}
 	return ledger.Requests{
 		Replace: annotations[v1alpha1.AnnotationReplace], Untaint: annotations[v1alpha1.AnnotationUntaint],
-		Forget: strings.TrimSpace(annotations[v1alpha1.AnnotationForget]),
+		Forget: strings.TrimSpace(annotations[v1alpha1.AnnotationForget]), Import: lifecycle.ImportID,
 	}
 }
 

@@ -51,6 +51,8 @@ type run struct {
 
 	// edited says that the status was about another generation when the run began.
 	edited bool
+	// found says that the plan found the resource.
+	found bool
 	// notes are remarks for the Ready condition.
 	notes []string
 	heard heard
@@ -137,7 +139,7 @@ func (r *run) converge(ctx context.Context) error {
 	}
 	defer p.Discard()
 	wasClean := r.memo.wasClean
-	r.memo.wasClean = p.Action == runner.NoOp
+	r.memo.wasClean, r.found = p.Action == runner.NoOp, p.Refreshed != nil
 	switch err := r.gate(ctx, p); {
 	case err != nil:
 		return err
@@ -164,8 +166,8 @@ func (r *run) publish(ctx context.Context) error {
 
 // serveMeanwhile does what can be done for an object that has a problem.
 func (r *run) serveMeanwhile(ctx context.Context, p *problem.Problem) {
-	r.keepSecret(ctx, func(record *state.Record) bool { return record.ServesWhile(p.Reason) })
-	if p.Reason == v1alpha1.ReasonNotConverging { // or each futile replacement would leave one more
+	published := r.keepSecret(ctx, func(record *state.Record) bool { return record.ServesWhile(p.Reason) })
+	if published && p.Reason == v1alpha1.ReasonNotConverging && r.found { // or each futile replacement would leave one more
 		_ = r.destroyOldCopies(ctx) // the status is about the drift
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 func (r *run) objectResolver() *inputs.Resolver {
 	resolver := r.NewResolver(r.watch, &r.redactor)
-	resolver.TakeUnready, resolver.HasState = r.object.Terminating(), r.record.State() != nil
+	resolver.TakeUnready, resolver.HasState = r.object.Terminating(), r.record.Occupied()
 	return resolver
 }
 

@@ -41,19 +41,20 @@ func (r *run) writeSecret(ctx context.Context) error {
 }
 
 // keepSecret restores the Secret of an object that waits, if its record is fit for that. It publishes nothing that has not been applied.
-func (r *run) keepSecret(ctx context.Context, fit func(*state.Record) bool) {
+// It reports whether there is no Secret that is behind the record.
+func (r *run) keepSecret(ctx context.Context, fit func(*state.Record) bool) bool {
 	spec := r.object.Spec.WriteSecret
 	if spec == nil {
-		return
+		return true
 	}
 	if r.record == nil { // the run has not got that far, and its status must not tell of more than it knows
 		defer func(again time.Duration) { r.record, r.again = nil, again }(r.again)
 		if _ = r.useProvider(); r.resource == nil || r.loadRecord(ctx) != nil { // the schema is enough
-			return
+			return false
 		}
 	}
 	if r.resource == nil || !r.ownsRecord() || r.record.Output != spec.Name || !fit(r.record) {
-		return
+		return false
 	}
 	if r.inputs == nil {
 		_ = r.resolve(ctx) // which may be what the object waits for
@@ -62,10 +63,10 @@ func (r *run) keepSecret(ctx context.Context, fit func(*state.Record) bool) {
 	if in == nil || !r.record.Matches(r.argumentsDigest) && in.PublishesUnapplied(r.resource, r.attributesOf(r.record.State())) {
 		var err error
 		if in, err = inputs.OutputOnly(spec); err != nil {
-			return
+			return false
 		}
 	}
-	_ = r.fillSecret(ctx, spec, in) // the status is about the wait, and the namespace may be going too
+	return r.fillSecret(ctx, spec, in) == nil // the status is about the wait, and the namespace may be going too
 }
 
 func (r *run) fillSecret(ctx context.Context, spec *v1alpha1.WriteSecret, in *inputs.Inputs) error {

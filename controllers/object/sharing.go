@@ -108,15 +108,29 @@ func (r *run) likenessOf(ctx context.Context, key object.Key, q question) (close
 	facts := record.Facts()
 	for at, instance := range record.Instances() {
 		// An old copy is about to be destroyed, so it keeps nothing.
-		if q.keepersOnly && at != ledger.Current || record.Provider != r.object.Provider() && !record.IsAt(at, r.connection.Place) {
+		if q.keepersOnly && at != ledger.Current {
 			continue
 		}
-		closest = max(closest, ledger.Compare(ledger.Pair{
+		closest = max(closest, min(r.atMost(record, at), ledger.Compare(ledger.Pair{
 			Schema: r.resource, A: q.instance, B: instance, Imported: q.imported || record.WasTakenOver(),
 			SameImportID: at == ledger.Current && facts.ImportClaim != "" && facts.ImportClaim == r.claimTag(record.Provider, q.importID),
-		}))
+		})))
 	}
 	return closest, nil
+}
+
+// atMost returns how alike another record's instance can be known to be, given where its provider points.
+func (r *run) atMost(record *state.Record, at ledger.Address) ledger.Likeness {
+	switch other := r.Catalog.Get(record.Provider); {
+	case record.Provider == r.object.Provider():
+		return ledger.Same
+	case other != nil && other.Connection != nil:
+		return ledger.AtMost(r.connection.Place, other.Connection.Place)
+	case record.IsAt(at, r.connection.Place): // another shard has its settings, so its credentials are not known
+		return ledger.SameID
+	default:
+		return ledger.Different
+	}
 }
 
 func (r *run) keeps(ctx context.Context, other *object.Object) bool {
@@ -132,7 +146,13 @@ func (r *run) weighID(ctx context.Context, instance *tfstate.Instance) (ledger.L
 	if !ledger.IsRealID(instance.ID()) {
 		return ledger.SameID, nil
 	}
-	found, err := r.find(ctx, runner.Locator{ID: instance.ID()})
-	_, unimportable := errors.AsType[runner.Unimportable](err)
-	return ledger.WeighID(unimportable || found == nil && err == nil), ctx.Err()
+	at := runner.Locator{ID: instance.ID()}
+	found, err := r.find(ctx, at)
+	isLabel := found == nil && err == nil
+	// An importer that calls the outside world fails when that does. So the refusal must come again, after a read that works.
+	if _, refused := errors.AsType[runner.Unimportable](err); refused && r.isFound(ctx, instance) {
+		_, again := r.find(ctx, at)
+		isLabel = again != nil && again.Error() == err.Error()
+	}
+	return ledger.WeighID(isLabel), ctx.Err()
 }

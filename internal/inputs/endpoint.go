@@ -26,9 +26,15 @@ func (s Settings) ForLedger(block *tfschema.Block) ledger.Settings {
 		return isSwitch || words.NamesTuning(name) || isCredential(name, v)
 	}
 	env, arguments := s.without(block, func(name string, _ document.Value) bool { return formerCredential.MatchString(name) })
+	server, hosts := flatten(s.without(block, isTuning)), map[string]string{}
+	for _, name := range document.Keys(server) {
+		if part := words.PartOfAHost(name); part != "" {
+			hosts[part], _ = document.Text(server[name])
+		}
+	}
 	return ledger.Settings{
 		Arguments: s.Arguments, Env: s.Env, FormerEndpoint: document.List{env, arguments},
-		Endpoint: flatten(s.without(block, isCredential)), Server: flatten(s.without(block, isTuning)),
+		Endpoint: flatten(s.without(block, isCredential)), Server: server, Hosts: hosts,
 	}
 }
 

@@ -56,6 +56,9 @@ type entry struct {
 // a source, so that a mistake is not hidden behind a wait.
 func (r *Resolver) Resolve(ctx context.Context, o *object.Object, resource *tfschema.Resource) (*Inputs, error) {
 	in := &Inputs{named: map[string]value{}, scope: document.Object{}, fed: map[string][]document.Path{}}
+	if err := r.budget.spendOnTemplates(o.Spec.ValuesFrom, o.Spec.WriteSecret); err != nil {
+		return nil, err
+	}
 	entries, err := checkEntries(o.Spec.ValuesFrom, resource.Block)
 	if err != nil {
 		return nil, err

@@ -46,6 +46,9 @@ func checkOutput(spec *v1alpha1.WriteSecret) (output, error) {
 
 // OutputOnly returns inputs that serve for SecretData alone, or an error if a template may read a source.
 func OutputOnly(spec *v1alpha1.WriteSecret) (*Inputs, error) {
+	if err := new(budget).spendOnTemplates(nil, spec); err != nil {
+		return nil, err
+	}
 	templates, err := checkOutput(spec)
 	for _, t := range templates {
 		if t.readsAll || len(t.reads) > 0 {

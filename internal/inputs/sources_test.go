@@ -47,7 +47,9 @@ func TestAReferenceReadsTheRecordOfAReadyObject(t *testing.T) {
 	}
 	fails := func(fields, reason, cause string) {
 		t.Helper()
-		_, err := r.Resolve(t.Context(), withSpec(t, fields), thing(t))
+		fresh := *r // a resolver reads each record once
+		fresh.records = nil
+		_, err := fresh.Resolve(t.Context(), withSpec(t, fields), thing(t))
 		wantProblem(t, err, reason, cause)
 	}
 	fails(taking("result"), v1alpha1.ReasonWaitingForInput, "to be Ready")

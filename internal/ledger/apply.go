@@ -22,6 +22,7 @@ type Began struct {
 
 func (e Began) apply(l *Ledger) {
 	l.withdrawPlan()
+	l.noteImport(e.Requests)
 	l.lost = false
 	for _, c := range e.Plan.Changes {
 		if l.see(c.Address, c.Found, e.Plan.Place); c.Address != Current {

@@ -78,7 +78,7 @@ func (l Ledger) Spared(at Address, published, now time.Time) time.Duration {
 	return max(l.facts.OldCopies[at.OldCopy].Since.Add(oldCopyGrace).Sub(now), published.Add(oldCopyGrace).Sub(now), 0)
 }
 
-// MayHaveMoved reports whether a plan does not find a resource that may have another id by now. An import id then says where it is.
+// MayHaveMoved reports whether a plan does not find a resource that may have another id by now. A new import id then says where it is.
 func (l Ledger) MayHaveMoved(c Change) bool {
 	return c.Address == Current && c.Found == nil && l.facts.IDInDoubt
 }

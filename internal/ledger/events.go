@@ -89,7 +89,7 @@ type Imported struct {
 
 func (e Imported) apply(l *Ledger) {
 	if intent := l.facts.Intent; intent != nil && intent.BeforeDestroy && sameName(l.State(), e.Instance) {
-		l.facts.ImportClaim = e.Claim // and the successor is still in doubt
+		l.noteImport(e.Requests) // and the successor is still in doubt
 		return
 	}
 	l.takeAsOwn(e.Instance, e.Place, e.Requests, e.Now)
@@ -154,6 +154,7 @@ type Matched struct {
 	// Upgraded says that another version of the provider wrote the stored instance.
 	Upgraded     bool
 	IsDataSource bool
+	Requests     Requests
 }
 
 func (e Matched) apply(l *Ledger) {
@@ -169,6 +170,7 @@ func (e Matched) apply(l *Ledger) {
 	if l.facts.ArgumentsDigest != e.ArgumentsDigest {
 		l.facts.Repairs = nil
 	}
+	l.noteImport(e.Requests)
 	l.facts.ArgumentsDigest, l.facts.IDInDoubt = e.ArgumentsDigest, false
 	if len(l.facts.OldCopies) == 0 { // or the plan that waits may be about one of those
 		l.withdrawPlan()

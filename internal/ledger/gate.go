@@ -75,6 +75,12 @@ func Decide(l Ledger, p Plan, policy Policy) []Hold {
 		if cause != 0 {
 			holds = append(holds, Hold{Cause: cause, Change: c, Approvable: approvable(cause, c)})
 		}
+		// One approval lifts all holds, so none of these may hide behind another.
+		for _, other := range l.doubtsOfDeletion(c, policy) {
+			if other != cause {
+				holds = append(holds, Hold{Cause: other, Change: c, Approvable: true})
+			}
+		}
 	}
 	return holds
 }
@@ -97,9 +103,8 @@ func Approved(holds []Hold, id, annotation string) bool {
 
 // doubt returns a cause that no policy lifts, since LOTA cannot tell what the change would do.
 func (l Ledger) doubt(c Change, place Place, policy Policy) Cause {
-	deletes, current := c.Action == runner.Delete, c.Address == Current
-	switch intent := l.facts.Intent; {
-	case current && intent != nil:
+	switch deletion := l.doubtsOfDeletion(c, policy); {
+	case c.Address == Current && l.facts.Intent != nil:
 		return CreateCutOff
 	case c.Action == runner.NoOp:
 		return 0
@@ -109,15 +114,27 @@ func (l Ledger) doubt(c Change, place Place, policy Policy) Cause {
 		return NotFoundAfterSettingsChange
 	case l.MayHaveMoved(c):
 		return NotFoundAfterUpdateOrRestore
-	case deletes && !policy.DeletedAt.IsZero() && policy.DeletedAt.Sub(l.facts.FinalizerRemovedAt) < finalizerDoubt:
-		return FinalizerRemovedByHand
-	case deletes && c.Found != nil && c.MayBeShared:
-		return MayBeShared
-	case deletes && c.Found != nil && c.InUse:
-		return OldCopyInUse
+	case len(deletion) > 0:
+		return deletion[0]
 	default:
 		return 0
 	}
+}
+
+func (l Ledger) doubtsOfDeletion(c Change, policy Policy) (causes []Cause) {
+	if c.Action != runner.Delete {
+		return nil
+	}
+	if !policy.DeletedAt.IsZero() && policy.DeletedAt.Sub(l.facts.FinalizerRemovedAt) < finalizerDoubt {
+		causes = append(causes, FinalizerRemovedByHand)
+	}
+	if c.Found != nil && c.MayBeShared {
+		causes = append(causes, MayBeShared)
+	}
+	if c.Found != nil && c.InUse {
+		causes = append(causes, OldCopyInUse)
+	}
+	return causes
 }
 
 // caution returns a cause that requireApproval: Never lifts.

@@ -40,16 +40,16 @@ type Step struct {
 	Import, ImportIfChanged bool
 }
 
-// Next returns what has to come before a plan. Imports says that the object has an import id.
-func (l Ledger) Next(imports bool, place Place, now time.Time) (step Step) {
+// Next returns what has to come before a plan.
+func (l Ledger) Next(requests Requests, place Place, now time.Time) (step Step) {
 	intent := l.facts.Intent
 	if intent != nil && intent.Expected != nil && intent.SettingsDigest == place.settings {
 		step.Look, step.Wait = intent.Expected, max(intent.FirstMiss.Add(LookInterval).Sub(now), 0)
 	}
 	switch {
-	case !imports:
-	case intent != nil && intent.BeforeDestroy && l.State() != nil: // the id may be the old resource's, which says nothing of its successor
-		step.ImportIfChanged = true
+	case requests.Import == "":
+	case intent != nil && intent.BeforeDestroy && l.State() != nil:
+		step.Import = l.NamesAnew(requests)
 	case intent != nil || l.State() == nil:
 		step.Import = true
 	default: // a wrong id can be corrected until the first change

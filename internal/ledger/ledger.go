@@ -45,6 +45,8 @@ type Facts struct {
 	Adopted bool `json:"adopted,omitempty"`
 	// ImportClaim is the tag of the id that the resource was imported by.
 	ImportClaim string `json:"importClaim,omitempty"`
+	// KnownImport is a digest of the import id that the spec had when the resource last matched, or a change began.
+	KnownImport string `json:"knownImport,omitempty"`
 	// ArgumentsDigest is of the arguments that the resource last matched.
 	ArgumentsDigest string `json:"applied,omitempty"`
 	// Sighting is of the current instance.

@@ -52,12 +52,21 @@ func Compare(p Pair) Likeness {
 		return Same
 	case haveIdentities(p.A, p.B), !p.SameImportID && (!IsRealID(id) || id != p.B.ID()):
 		return Different
-	case !p.Imported && !slices.ContainsFunc(p.Schema.Names(), func(name string) bool { return p.Schema.Fields[name].Required }):
+	case !p.Imported && !p.isNamedByItsArguments(id):
 		// Two creates come to one resource only by naming it. Without that, an equal id is a coincidence, such as a time.
 		return Different
 	default:
 		return p.compareAttributes(id)
 	}
+}
+
+func (p Pair) isNamedByItsArguments(id string) bool {
+	attributes, _ := p.Schema.Attributes(p.A.Attributes) // a state is checked to be JSON when it is read
+	return slices.ContainsFunc(p.Schema.Names(), func(name string) bool {
+		field := p.Schema.Fields[name]
+		text, _ := attributes[name].(string)
+		return field.Required || field.IsArgument() && strings.HasSuffix(name, "name") && text != "" && strings.Contains(id, text)
+	})
 }
 
 func haveIdentities(a, b *tfstate.Instance) bool {
@@ -104,5 +113,5 @@ func isEmpty(v document.Value) bool {
 // spellsOut reports whether v is a longer form of an id.
 func spellsOut(v document.Value, id string) bool {
 	text, _ := v.(string)
-	return strings.HasSuffix(text, "/"+id) || strings.HasSuffix(text, ":"+id)
+	return strings.HasSuffix(text, "/"+strings.TrimPrefix(id, "/")) || strings.HasSuffix(text, ":"+id)
 }

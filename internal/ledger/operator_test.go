@@ -111,12 +111,12 @@ func (p *pass) converge() {
 	}
 	p.findResource()
 	c := p.plan()
-	if !MayCreate(c.Action, p.ImportID != "") {
+	if !MayCreate(c.Action, p.Requests.Import != "") {
 		p.importResource()
 		c = p.plan()
 	}
 	if p.gate(c); c.Action == runner.NoOp {
-		p.note(Matched{Instance: c.Found, Place: p.place, ArgumentsDigest: p.arguments()})
+		p.note(Matched{Instance: c.Found, Place: p.place, ArgumentsDigest: p.arguments(), Requests: p.Requests})
 		p.save("a match")
 	} else {
 		p.apply(c)
@@ -135,28 +135,28 @@ func (p *pass) read(id string) *tfstate.Instance {
 }
 
 func (p *pass) findResource() {
-	step := p.ledger.Next(p.ImportID != "", p.place, p.now())
+	step := p.ledger.Next(p.Requests, p.place, p.now())
 	if step.Look != nil && step.Wait > 0 {
 		p.stop(report{})
 	}
 	if step.Look != nil && !p.meets("a look that fails") {
 		p.note(Looked{Found: p.read(step.Look.ID), Place: p.place, Now: p.now()})
 		p.save("a look")
-		if step = p.ledger.Next(p.ImportID != "", p.place, p.now()); step.Look != nil {
+		if step = p.ledger.Next(p.Requests, p.place, p.now()); step.Look != nil {
 			p.stop(report{})
 		}
 	}
-	if step.Import || step.ImportIfChanged && p.ImportID != p.ledger.facts.ImportClaim {
+	if step.Import || step.ImportIfChanged && p.Requests.Import != p.ledger.facts.ImportClaim {
 		p.importResource()
 	}
 }
 
 func (p *pass) importResource() {
-	found := p.read(p.ImportID)
+	found := p.read(p.Requests.Import)
 	if found == nil {
 		p.stop(report{ImportFails: true})
 	}
-	p.note(Imported{Instance: found, Place: p.place, Claim: p.ImportID, Requests: p.Requests, ToDestroy: p.Deleted, Now: p.now()})
+	p.note(Imported{Instance: found, Place: p.place, Claim: p.Requests.Import, Requests: p.Requests, ToDestroy: p.Deleted, Now: p.now()})
 	p.save("an import")
 	p.mark(p.ledger.facts.Lineage)
 }
@@ -345,7 +345,7 @@ func (p *pass) destroy(at Address) {
 			return
 		}
 	}
-	if p.note(Refreshed{p.planOf(c)}); p.ledger.MayHaveMoved(c) && p.find(p.ImportID) != nil {
+	if p.note(Refreshed{p.planOf(c)}); p.ledger.MayHaveMoved(c) && p.ledger.NamesAnew(p.Requests) && p.find(p.Requests.Import) != nil {
 		p.importResource()
 		p.destroy(at)
 		return

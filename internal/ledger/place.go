@@ -1,7 +1,10 @@
 package ledger
 
 import (
+	"bytes"
 	"encoding/json"
+	"maps"
+	"reflect"
 
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/tfstate"
@@ -14,8 +17,32 @@ type Settings struct {
 	Env       map[string]string
 	// Endpoint is those that are no credentials, and Server is Endpoint less those that only tune the connection.
 	Endpoint, Server document.Value
+	// Hosts is the part of Server that is a network address, by names that are the same for a setting and its variable.
+	Hosts map[string]string
 	// FormerEndpoint is Endpoint as the first release worked it out.
 	FormerEndpoint document.Value
+}
+
+// AtMost returns how alike two resources can be known to be, if each is reached with one of these settings.
+func AtMost(a, b Settings) Likeness {
+	shared := 0
+	for name, value := range a.Hosts {
+		if other, both := b.Hosts[name]; both && other != value {
+			return Different
+		} else if both {
+			shared++
+		}
+	}
+	switch sameServer := reflect.DeepEqual(a.Server, b.Server); {
+	case sameServer && (shared > 0 || bytes.Equal(a.Arguments, b.Arguments) && maps.Equal(a.Env, b.Env)):
+		return Same
+	case sameServer: // with no host, the credentials pick the account
+		return SameID
+	case shared > 0: // one host, and perhaps another part of it
+		return SameID
+	default:
+		return Different
+	}
 }
 
 // Place is Settings as digests under one ledger's key.

@@ -2,8 +2,20 @@ package ledger
 
 import "slices"
 
-// Requests are the values of the annotations by which a person asks for something once.
-type Requests struct{ Replace, Untaint, Forget string }
+// Requests are what a person asks for once: the values of three annotations, and the spec's import id or its source.
+type Requests struct{ Replace, Untaint, Forget, Import string }
+
+// NamesAnew reports whether the import id has been set or changed since the resource was last in order. Only
+// such an id answers a doubt: one that is left from an adoption may name another resource by now.
+func (l Ledger) NamesAnew(r Requests) bool {
+	return r.Import != "" && l.Digest(r.Import) != l.facts.KnownImport
+}
+
+func (l *Ledger) noteImport(r Requests) {
+	if l.facts.KnownImport = ""; r.Import != "" {
+		l.facts.KnownImport = l.Digest(r.Import)
+	}
+}
 
 // mostReplaces bounds EarlierReplaces.
 const mostReplaces = 100

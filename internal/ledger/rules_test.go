@@ -101,3 +101,26 @@ func TestOnlyASourceWhoseLastApplySucceededServesWhileItWaits(t *testing.T) {
 		}
 	}
 }
+
+func TestAnImportIDThatIsLeftFromBeforeAnswersNoDoubt(t *testing.T) {
+	replace, left := change(runner.Replace, small), Requests{Import: "old"}
+	replace.CreateFirst = true
+	begun := began(replace)
+	begun.Requests = left
+	l := made().After(begun)
+	if step := l.Next(left, here, noon); step.Import || step.ImportIfChanged {
+		t.Errorf("the step is %+v", step)
+	}
+	if !l.Next(Requests{Import: "new"}, here, noon).Import {
+		t.Error("a new id is not imported")
+	}
+}
+
+func TestOneHoldOfADeletionHidesNoOther(t *testing.T) {
+	remove := change(runner.Delete, small)
+	remove.MayBeShared = true
+	holds := Decide(made().After(began(change(runner.Replace, small))), Plan{here, []Change{remove}}, Policy{DeletedAt: noon})
+	if len(holds) != 2 || holds[0].Cause != CreateCutOff || holds[1].Cause != MayBeShared {
+		t.Errorf("the holds are %+v", holds)
+	}
+}

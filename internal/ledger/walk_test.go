@@ -73,7 +73,7 @@ func (w *world) answersForAll() bool {
 	case w.Record == nil:
 		return w.Lineage != ""
 	default:
-		return w.Restored || w.Record.ledger.facts.Intent != nil || w.Record.ledger.facts.IDInDoubt || w.ImportID != ""
+		return w.Restored || w.Record.ledger.facts.Intent != nil || w.Record.ledger.facts.IDInDoubt || w.Requests.Import != ""
 	}
 }
 

@@ -62,14 +62,14 @@ type world struct {
 	// Serials is where unique values come from.
 	Serials int
 
-	Zone                       string
-	Size                       int
-	CreateBeforeDestroy        bool
-	RequireApproval            v1alpha1.Approval
-	Requests                   Requests
-	Approve, ImportID, Lineage string
-	Deleted, Gone              bool
-	Status                     report
+	Zone                string
+	Size                int
+	CreateBeforeDestroy bool
+	RequireApproval     v1alpha1.Approval
+	Requests            Requests
+	Approve, Lineage    string
+	Deleted, Gone       bool
+	Status              report
 
 	Record, Backup *stored
 	// Restored says that the record is a copy, and has not been written since.
@@ -173,7 +173,7 @@ var happenings = []happening{
 	{"restore", (*world).restore},
 	{"lose the record", func(w *world) bool {
 		had := w.Record != nil
-		if w.Record, w.Restored, w.ToReplace = nil, false, 0; w.ImportID != "" { // the id names one resource, and nothing tells of others
+		if w.Record, w.Restored, w.ToReplace = nil, false, 0; w.Requests.Import != "" { // the id names one resource, and nothing tells of others
 			w.writeOff()
 		}
 		return had
@@ -206,7 +206,7 @@ func (w *world) adopt() bool {
 	}
 	newest := strays[len(strays)-1]
 	w.writeOff()
-	w.ImportID, newest.WrittenOff = newest.ID, false
+	w.Requests.Import, newest.WrittenOff = newest.ID, false
 	return true
 }
 
@@ -245,9 +245,9 @@ func (w *world) followAdvice() {
 	w.wait()
 	switch {
 	case w.Status.ImportFails:
-		w.ImportID = ""
+		w.Requests.Import = ""
 	case w.Status.NameTaken && w.current() == nil:
-		w.ImportID, w.find(w.Zone).WrittenOff, w.ToReplace = w.Zone, false, 0
+		w.Requests.Import, w.find(w.Zone).WrittenOff, w.ToReplace = w.Zone, false, 0
 	case w.Status.NameTaken && len(w.Record.ledger.facts.OldCopies) > 0 && w.Zone != w.current().Zone:
 		w.Zone = w.current().Zone
 	case w.Status.NameTaken:

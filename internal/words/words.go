@@ -12,8 +12,8 @@ var (
 	word = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+`)
 
 	// A word may be two that are often written as one, such as PGPASSWORD or APIKEY.
-	secret = regexp.MustCompile(`^(?:[a-z]*(?:password|passwd|passphrase|secret|token|credential)s?|(?:db|pg)?pass|` +
-		`(?:api|app|access|secret|private|license|auth|ssl|pgssl|ssh|client|master|account)?keys?)$`)
+	secret = regexp.MustCompile(`^(?:[a-z]*(?:password|passwd|passphrase|passcode|secret|secretid|token|credential)s?|(?:db|pg|ssh|key|store)?pass|` +
+		`(?:api|app|access|secret|private|license|auth|ssl|pgssl|ssh|client|master|account|encryption|signing|shared|service)?key(?:s|file)?)$`)
 	login    = regexp.MustCompile(`^(?:(?:db|pg)?user(?:name)?|login|(?:ca|client|ssl|sslroot|pgssl|pgsslroot)?cert(?:ificate)?s?)$`)
 	server   = regexp.MustCompile(`^(?:(?:db|pg)?(?:host(?:name|addr)?|port)s?|urls?|uris?|endpoints?|addr(?:ess)?|servers?|domain)$`)
 	location = regexp.MustCompile(`^(?:region|zone|location|project|account|subscription|tenant|realm|org(?:anization)?|namespace|cluster|(?:pg)?database)$`)
@@ -43,6 +43,15 @@ func NamesACredential(name string) bool {
 
 // NamesAnAddress reports whether the value says where resources are.
 func NamesAnAddress(name string) bool { return has(name, server, location) }
+
+// PartOfAHost returns the word for the part of a network address that the value is, such as port for PGPORT, or "".
+func PartOfAHost(name string) string {
+	words := split(name)
+	if len(words) == 0 || !server.MatchString(words[len(words)-1]) {
+		return ""
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(words[len(words)-1], "pg"), "db")
+}
 
 // NamesALocation reports whether the whole name is that of a part of a cloud, such as region.
 func NamesALocation(name string) bool { return location.MatchString(name) }

@@ -7,7 +7,7 @@ import (
 
 func TestANameIsReadByItsWholeWords(t *testing.T) {
 	for want, names := range map[string]string{
-		"secret credential": "API_TOKEN PGPASSWORD AWS_SECRET_ACCESS_KEY GOOGLE_CREDENTIALS DD_APIKEY DB_PASS client_key clientSecret KEYCLOAK_PASSWORD gh_token2",
+		"secret credential": "API_TOKEN PGPASSWORD AWS_SECRET_ACCESS_KEY GOOGLE_CREDENTIALS DD_APIKEY DB_PASS client_key clientSecret KEYCLOAK_PASSWORD gh_token2 GCLOUD_KEYFILE_JSON SNOWFLAKE_PASSCODE SSHPASS ENCRYPTIONKEY",
 		"credential":        "username PGUSER KEYCLOAK_USER client_certificate sslrootcert",
 		"secret address":    "TOKEN_URL KEY_VAULT_URI",
 		"address":           "KEYCLOAK_URL KEYCLOAK_REALM PGHOST port region VAULT_ADDR endpoints.secretsmanager KEYSTONE_ENDPOINT",

@@ -24,5 +24,10 @@ func TestASmallSpecCannotTakeTheOperatorsMemory(t *testing.T) {
 	const spec = "provider: random, valuesFrom: [%s]"
 	s.Put("RandomPet", "copies", spec, chain("small", `{{index .inputs "t0"}}`, 30)).AwaitReady()
 	s.Put("RandomPet", "doubles", spec, chain("small", `{{.inputs.LAST}}{{.inputs.LAST}}`, 40)).Await(v1alpha1.ReasonInvalidSpec)
+	var keys strings.Builder
+	for i := range 10_000 {
+		fmt.Fprintf(&keys, "k%d: a,", i)
+	}
+	s.Put("RandomPet", "keys", "provider: random, writeSecret: {name: out, data: {%s}}", &keys).Await(v1alpha1.ReasonInvalidSpec, "budget of 32 MiB")
 	s.Put("RandomPet", "large", spec, chain("large", `{{.inputs.t0}}`, 60)).Await(v1alpha1.ReasonInvalidSpec, "budget of 32 MiB")
 }

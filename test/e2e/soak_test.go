@@ -55,13 +55,11 @@ func TestRandomKillsNeverDoubleOrLoseAResource(t *testing.T) {
 	lab.OnBothEngines(t, func(t *testing.T, scenario *lab.Scenario) {
 		s := &soak{Scenario: scenario, random: rand.New(rand.NewPCG(*seed, 0))}
 		s.KubernetesProvider()
-		// The kills fall within twice the time that a create takes on this engine and machine.
+		// The kills fall within the time that three edits take on this engine and machine, or a second.
 		s.create().AwaitReady()
-		s.Restart(syscall.SIGKILL)
-		s.Eventually(s.providerLoaded)
 		began := time.Now()
 		s.create().AwaitReady()
-		window := 2 * time.Since(began)
+		window := min(3*time.Since(began), time.Second)
 
 		killed := map[string]int{}
 		for range *kills / 2 {
@@ -69,8 +67,7 @@ func TestRandomKillsNeverDoubleOrLoseAResource(t *testing.T) {
 			for range 3 {
 				s.edit()
 			}
-			time.Sleep(time.Duration(s.random.Float64() * float64(window)))
-			killed[s.kill()]++
+			killed[s.kill(window)]++
 		}
 		s.Eventually(s.attendAll)
 		t.Logf("kills: %v; %s", killed, s.count())
@@ -135,11 +132,16 @@ func (s *soak) drift(o *soaked, remove bool) {
 	o.Annotate(v1alpha1.AnnotationReconcile, strconv.Itoa(s.random.Int()))
 }
 
-// kill kills one process, and says which. If the one that it picks does not run, it takes the next.
-func (s *soak) kill() string {
-	switch choice := s.random.IntN(3); {
-	case choice == 0 && tryToKill(s.Scenario, " -no-color") > 0:
-		return "CLI"
+// kill kills one process within the window, and says which. If the one that it picks does not run, it takes the next.
+func (s *soak) kill(window time.Duration) string {
+	choice, end := s.random.IntN(3), time.Now().Add(window)
+	time.Sleep(time.Duration(s.random.Float64() * float64(window)))
+	for ; choice == 0 && s.Engine == v1alpha1.EngineWorkspace && time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
+		if tryToKill(s.Scenario, " -json ") > 0 {
+			return "CLI"
+		}
+	}
+	switch {
 	case choice <= 1 && tryToKill(s.Scenario, "terraform-provider-") > 0:
 		return "provider"
 	default:
