@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -88,8 +89,10 @@ type Imported struct {
 }
 
 func (e Imported) apply(l *Ledger) {
-	if intent := l.facts.Intent; intent != nil && intent.BeforeDestroy && sameName(l.State(), e.Instance) {
-		l.noteImport(e.Requests) // and the successor is still in doubt
+	isOldCopy := slices.ContainsFunc(l.OldCopies(), func(at Address) bool { return sameName(l.Instance(at), e.Instance) })
+	// What was there before the create says nothing of its result, which is still in doubt.
+	if intent := l.facts.Intent; intent != nil && (isOldCopy || intent.BeforeDestroy && sameName(l.State(), e.Instance)) {
+		l.noteImport(e.Requests)
 		return
 	}
 	l.takeAsOwn(e.Instance, e.Place, e.Requests, e.Now)

@@ -48,9 +48,9 @@ func (l Ledger) Next(requests Requests, place Place, now time.Time) (step Step) 
 	}
 	switch {
 	case requests.Import == "":
-	case intent != nil && intent.BeforeDestroy && l.State() != nil:
+	case intent != nil && l.State() != nil:
 		step.Import = l.NamesAnew(requests)
-	case intent != nil || l.State() == nil:
+	case l.State() == nil:
 		step.Import = true
 	default: // a wrong id can be corrected until the first change
 		step.ImportIfChanged = l.facts.Adopted && l.facts.ImportClaim != ""

@@ -113,7 +113,9 @@ func (p *pass) converge() {
 	c := p.plan()
 	if !MayCreate(c.Action, p.Requests.Import != "") {
 		p.importResource()
-		c = p.plan()
+		if c = p.plan(); c.Action == runner.Create {
+			p.stop(report{ImportFails: true})
+		}
 	}
 	if p.gate(c); c.Action == runner.NoOp {
 		p.note(Matched{Instance: c.Found, Place: p.place, ArgumentsDigest: p.arguments(), Requests: p.Requests})

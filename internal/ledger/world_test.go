@@ -130,6 +130,9 @@ func (w *world) writeOff() {
 	for _, r := range w.strays() {
 		r.WrittenOff = true
 	}
+	for i, r := range w.Resources {
+		w.Resources[i].WrittenOff = r.WrittenOff || r.Unlisted
+	}
 }
 
 func saysLook(c Cause) bool {
