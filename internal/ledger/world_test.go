@@ -237,7 +237,8 @@ func (w *world) restore() bool {
 		return false
 	}
 	w.Record, w.Restored, w.ToReplace, w.Clock = w.Backup, true, 0, w.Clock+time.Millisecond
-	if w.current() != nil { // all is then as the backup has it, and nothing can tell of what was made later
+	// If all is as the backup has it, or is about to be, nothing can tell of what was made later.
+	if id := w.Record.ledger.State().ID(); slices.ContainsFunc(w.Resources, func(r resource) bool { return r.ID == id }) {
 		w.writeOff()
 	}
 	return true
