@@ -2,6 +2,7 @@ package object
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -13,6 +14,9 @@ import (
 	"github.com/lota-operator/lota/internal/state"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
+
+// mostUnansweredLooks is how often a create is put off for its look. Some providers crash on an id that names nothing.
+const mostUnansweredLooks = 3
 
 var recovered = deed{reason: "Recovered", message: "The resource that a cut-off create had made was found, and is this object's."}
 
@@ -36,7 +40,11 @@ func (r *run) lookAhead(ctx context.Context, p *planned) (*runner.Locator, *tfst
 		at.Identity = p.Identity
 	}
 	found, failed := r.find(ctx, at)
-	if failed == nil {
+	if _, unanswered := errors.AsType[runner.Unanswered](failed); unanswered && r.memo.unansweredLooks < mostUnansweredLooks {
+		r.memo.unansweredLooks++
+		return nil, nil, failure(ctx, v1alpha1.ReasonPlanFailed, "Looking where the resource will be", failed)
+	}
+	if r.memo.unansweredLooks = 0; failed == nil {
 		return &at, found, nil
 	}
 	if id != "" {

@@ -20,6 +20,8 @@ type memo struct {
 	urgent atomic.Bool
 	// failures counts the runs in a row that failed, and plainFailures those that did so without a problem to report.
 	failures, plainFailures int
+	// unansweredLooks counts the looks before a create, in a row, that got no reply.
+	unansweredLooks int
 	// written is the resourceVersion after our last write, which the cache may not have yet.
 	written string
 	// wasClean says that the last plan was empty.

@@ -40,6 +40,12 @@ type Locator struct {
 	Identity json.RawMessage `json:"identity,omitempty"`
 }
 
+// Unanswered is the error of a call to which the provider gave no reply, as when it died.
+type Unanswered struct{ Err error }
+
+func (u Unanswered) Error() string { return u.Err.Error() }
+func (u Unanswered) Unwrap() error { return u.Err }
+
 // Unimportable is the error of a provider that cannot import by this id at all, whatever exists.
 type Unimportable struct{ Err error }
 

@@ -50,7 +50,7 @@ func (e *Engine) Import(ctx context.Context, request runner.Request, id string) 
 func (e *Engine) Find(ctx context.Context, request runner.Request, at runner.Locator) (*tfstate.Instance, error) {
 	o, err := e.begin(ctx, request)
 	if err != nil {
-		return nil, err
+		return nil, runner.Unanswered{Err: err}
 	}
 	defer o.session.Close()
 	return o.find(ctx, at)

@@ -88,7 +88,7 @@ func (s *Session) Invoke(ctx context.Context, name string, request, reply proto.
 // Call is Invoke, with the provider's own errors as errors too.
 func (s *Session) Call(ctx context.Context, name string, request proto.Message, into Reply) error {
 	if err := s.Invoke(ctx, name, request, into); err != nil {
-		return err
+		return runner.Unanswered{Err: err}
 	}
 	return refusalIn(into, func() *tfschema.Block { return s.blockOf(name, request) })
 }
