@@ -11,7 +11,10 @@ RUN --mount=type=cache,target=/root/.cache/go-build \
 # OpenTofu, not Terraform: its licence (MPL-2.0) lets it be shipped. Before 1.12 it keeps no resource identities.
 FROM ghcr.io/opentofu/opentofu:1.12.6-minimal AS tofu
 
-FROM gcr.io/distroless/static-debian13:nonroot
+# Not a distroless base: the CLI runs git, and git runs ssh, to fetch modules.
+FROM debian:13-slim
+RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates git openssh-client && rm -rf /var/lib/apt/lists/* && \
+    useradd --uid 65532 --no-create-home --shell /usr/sbin/nologin nonroot
 LABEL org.opencontainers.image.title="lota-operator" \
       org.opencontainers.image.description="Includes OpenTofu, under MPL-2.0; its source is at https://github.com/opentofu/opentofu"
 COPY --from=tofu /usr/local/bin/tofu /usr/local/bin/

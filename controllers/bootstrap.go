@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -20,32 +21,49 @@ import (
 
 const establishTimeout = 30 * time.Second
 
-// bootstrap makes the binary enough on its own: it brings its CRD and its namespace.
+// bootstrap makes the binary enough on its own: it brings its CRDs and its namespace.
 func (op *operator) bootstrap(ctx context.Context) error {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: op.StateNamespace}}
 	// The shipped roles cannot create namespaces, and have no need to.
 	if err := op.cluster.Cached.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil && !apierrors.IsForbidden(err) {
 		return fmt.Errorf("creating the namespace %s: %w", op.StateNamespace, err)
 	}
+	if err := op.establish(ctx, crd.LotaProvider, "LotaProvider", &v1alpha1.LotaProviderList{}); err != nil {
+		return err
+	}
+	// Roles and CRDs that were written for a release without modules must keep working.
+	switch err := op.establish(ctx, crd.LotaModule, "LotaModule", &v1alpha1.LotaModuleList{}); {
+	case apierrors.IsForbidden(err) || meta.IsNoMatchError(err):
+		log.FromContext(ctx).Error(err, "MODULES ARE OFF until the operator starts with their CRD, and a role for it")
+	case err != nil:
+		return err
+	default:
+		op.cluster.HasModules = true
+	}
+	return nil
+}
+
+// establish applies a CRD if the operator is to, and waits until its kind can be listed.
+func (op *operator) establish(ctx context.Context, manifest []byte, kind string, list client.ObjectList) error {
 	if op.InstallCRDs {
 		definition := &unstructured.Unstructured{}
-		if err := yaml.Unmarshal(crd.LotaProvider, definition); err != nil {
+		if err := yaml.Unmarshal(manifest, definition); err != nil {
 			return err
 		}
 		if err := op.cluster.Cached.Apply(ctx, client.ApplyConfigurationFromUnstructured(definition), client.ForceOwnership); err != nil {
-			return fmt.Errorf("applying the LotaProvider CRD: %w", err)
+			return fmt.Errorf("applying the %s CRD: %w", kind, err)
 		}
 	}
 	var listErr error
 	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, establishTimeout, true, func(ctx context.Context) (bool, error) {
-		listErr = op.cluster.Live.List(ctx, &v1alpha1.LotaProviderList{}, client.Limit(1))
-		if !op.InstallCRDs && meta.IsNoMatchError(listErr) {
+		listErr = op.cluster.Live.List(ctx, list, client.Limit(1))
+		if !op.InstallCRDs && meta.IsNoMatchError(listErr) || kind == "LotaModule" && apierrors.IsForbidden(listErr) {
 			return false, listErr
 		}
 		return listErr == nil, nil
 	})
 	if err != nil {
-		return fmt.Errorf("listing LotaProviders (is their CRD installed?): %w", listErr)
+		return fmt.Errorf("listing %ss (is their CRD installed?): %w", kind, listErr)
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
-	"github.com/lota-operator/lota/controllers/internal/catalog"
 	"github.com/lota-operator/lota/internal/metrics"
 	"github.com/lota-operator/lota/internal/object"
 )
@@ -16,13 +15,17 @@ import (
 // census counts what this shard serves, from its caches.
 func (op *operator) census() metrics.Census {
 	c := metrics.Census{
-		Objects: map[metrics.ObjectLabels]int{}, Waiting: map[metrics.PlanLabels]int{}, Providers: op.catalog.Reasons(),
+		Objects: map[metrics.ObjectLabels]int{}, Waiting: map[metrics.PlanLabels]int{},
 		Processes: op.Processes(), Sandbox: op.Sandbox, RecordsWithoutObject: op.countRecords(),
 	}
+	c.Providers, c.Modules = op.catalog.Reasons()
 	op.cluster.Kinds.Each(func(u *unstructured.Unstructured) {
-		reference, _, _ := unstructured.NestedString(u.Object, "spec", "provider")
-		provider := catalog.Label(object.ProviderNamed(u.GetNamespace(), reference))
-		if _, served := c.Providers[provider]; !served {
+		key, served := object.ProviderOf(u), c.Providers
+		if key.IsModule() {
+			served = c.Modules
+		}
+		provider := key.Ref()
+		if served[provider] == "" {
 			return
 		}
 		reason := cmp.Or(object.ReadyOf(u).Reason, v1alpha1.ReasonProgressing)

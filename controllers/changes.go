@@ -20,11 +20,21 @@ const sweepDelay = time.Second
 
 func (op *operator) sweepSoon(group string) { op.groups.Queue.AddAfter(group, sweepDelay) }
 
-// wake queues an object or a LotaProvider. Urgent work goes before drift checks.
+// countSoon gathers changes to a module's objects, which its status counts.
+func (op *operator) countSoon(key object.Key) {
+	if key.IsModule() && op.catalog.Serves(key) {
+		op.modules.Queue.AddAfter(key, sweepDelay)
+	}
+}
+
+// wake queues an object, a LotaProvider or a LotaModule. Urgent work goes before drift checks.
 func (op *operator) wake(key object.Key, urgent bool) {
-	if key.Group == v1alpha1.GroupVersion.Group {
+	switch {
+	case key.IsModule():
+		op.modules.Queue.Add(key)
+	case key.Group == v1alpha1.GroupVersion.Group:
 		op.providers.Queue.Add(key)
-	} else {
+	default:
 		op.objects.Wake(key, urgent)
 	}
 }
@@ -55,6 +65,21 @@ func (op *operator) providerChanged(_ context.Context, before, after client.Obje
 	op.wake(key, true)
 	op.watches.Notify(key, false)
 	op.groups.Queue.Add(v1alpha1.GroupOf(p.Spec.Name))
+}
+
+func (op *operator) moduleChanged(_ context.Context, before, after client.Object) {
+	m := latest(before, after).(*v1alpha1.LotaModule)
+	key, kind := object.ModuleKey(m.Namespace, m.Name), cluster.KindOf(m)
+	old, _ := before.(*v1alpha1.LotaModule)
+	edited := old == nil || after == nil || old.UID != m.UID || old.Generation != m.Generation
+	if edited || old.Status.ServedBy != m.Status.ServedBy || !maps.Equal(old.Labels, m.Labels) || object.RequestsDiffer(old, m) {
+		op.wake(key, true)
+		op.groups.Queue.Add(kind.Group)
+	}
+	if edited {
+		op.watches.Notify(key, false)
+		op.watches.Notify(cluster.ModulesSource(kind), false)
+	}
 }
 
 func (op *operator) configMapChanged(_ context.Context, before, after client.Object) {

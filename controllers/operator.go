@@ -1,5 +1,5 @@
 // Package controllers wires the operator together. Each controller has a package below it: one for
-// LotaProviders, one for the API groups that they create, and one for the objects of every generated kind.
+// LotaProviders, one for LotaModules, one for the API groups that they create, and one for the objects of every generated kind.
 package controllers
 
 import (
@@ -28,8 +28,10 @@ import (
 	"github.com/lota-operator/lota/controllers/group"
 	"github.com/lota-operator/lota/controllers/internal/catalog"
 	"github.com/lota-operator/lota/controllers/internal/cluster"
+	"github.com/lota-operator/lota/controllers/internal/crds"
 	"github.com/lota-operator/lota/controllers/internal/lifetime"
 	"github.com/lota-operator/lota/controllers/internal/report"
+	"github.com/lota-operator/lota/controllers/module"
 	objectcontroller "github.com/lota-operator/lota/controllers/object"
 	"github.com/lota-operator/lota/controllers/provider"
 	"github.com/lota-operator/lota/internal/inputs"
@@ -48,6 +50,7 @@ type Options struct {
 	Installer     *install.Installer
 	Engines       map[v1alpha1.Engine]runner.Engine
 	DefaultEngine v1alpha1.Engine
+	ModuleEngine  runner.ModuleEngine
 	// Processes and Sandbox are only reported, as metrics.
 	Processes func() int
 	Sandbox   bool
@@ -77,6 +80,7 @@ type operator struct {
 
 	groups    *group.Controller
 	providers *provider.Controller
+	modules   *module.Controller
 	objects   *objectcontroller.Controller
 }
 
@@ -155,7 +159,7 @@ func (op *operator) connect(mgr manager.Manager) error {
 	op.watches, op.metrics = schedule.NewWatches(op.wake), metrics.New(op.census)
 	op.catalog = catalog.New(op.watches)
 	op.makeControllers(core)
-	op.cluster.Kinds = kinds.NewSet(generic, op.objects.Handler(op.sweepSoon))
+	op.cluster.Kinds = kinds.NewSet(generic, op.objects.Handler(op.sweepSoon, op.countSoon))
 	return nil
 }
 
@@ -168,13 +172,19 @@ func (op *operator) makeControllers(core corev1client.CoreV1Interface) {
 		}
 	}
 	op.groups = &group.Controller{Cluster: op.cluster, Queue: priorityqueue.New[string]("group"), Shard: shard, GenerateRoles: op.GenerateRoles}
+	writer := &crds.Writer{Cluster: op.cluster}
+	op.modules = &module.Controller{
+		Installer: op.Installer, Engine: op.ModuleEngine,
+		Cluster: op.cluster, Catalog: op.catalog, CRDs: writer, Records: records, NewResolver: newResolver, Events: events, Metrics: op.metrics,
+		Queue: priorityqueue.New[object.Key]("lotamodule"), Watches: op.watches, Lanes: lanes, Life: op.life, Shard: shard,
+	}
 	op.providers = &provider.Controller{
 		Installer: op.Installer, Engines: op.Engines, DefaultEngine: op.DefaultEngine, OperationTimeout: op.OperationTimeout,
-		Cluster: op.cluster, Catalog: op.catalog, Records: records, NewResolver: newResolver, Events: events, Metrics: op.metrics,
+		Cluster: op.cluster, Catalog: op.catalog, CRDs: writer, Records: records, NewResolver: newResolver, Events: events, Metrics: op.metrics,
 		Queue: priorityqueue.New[object.Key]("lotaprovider"), Watches: op.watches, Lanes: lanes, Life: op.life, Shard: shard,
 	}
 	op.objects = &objectcontroller.Controller{
-		DefaultEngine: op.DefaultEngine, OperationTimeout: op.OperationTimeout,
+		Installer: op.Installer, DefaultEngine: op.DefaultEngine, OperationTimeout: op.OperationTimeout,
 		Cluster: op.cluster, Catalog: op.catalog, Records: records, Secrets: core, NewResolver: newResolver, Events: events, Metrics: op.metrics,
 		Queue: priorityqueue.New[object.Key]("object"), Watches: op.watches, Lanes: lanes, Life: op.life, Shard: shard,
 	}

@@ -58,8 +58,16 @@ func onChange[K comparable](changed changeHandler) handler.TypedEventHandler[cli
 	}
 }
 
-func (op *operator) addControllers(ctx context.Context, mgr manager.Manager) error {
-	return errors.Join(
+func (op *operator) addControllers(ctx context.Context, mgr manager.Manager) (err error) {
+	if op.cluster.HasModules {
+		err = errors.Join(
+			mgr.Add(manager.RunnableFunc(op.modules.PruneCache)),
+			addController(mgr, "lotamodule", providerWorkers, op.modules.Queue, op.modules.Reconcile, map[client.Object]changeHandler{
+				&v1alpha1.LotaModule{}: op.moduleChanged,
+			}),
+		)
+	}
+	return errors.Join(err,
 		cluster.AddIndexes(ctx, mgr.GetFieldIndexer()),
 		mgr.Add(manager.RunnableFunc(op.providers.PruneCache)),
 		addController(mgr, "group", groupWorkers, op.groups.Queue, op.groups.Reconcile, map[client.Object]changeHandler{

@@ -8,9 +8,9 @@ controller_gen=$(go -C hack/gen tool -n controller-gen)
 "$controller_gen" crd paths=./internal/crdgen/template output:crd:dir=internal/crdgen/template
 go generate ./...
 
-# The chart is the source of the kustomize bases, and takes its CRD from controller-gen.
+# The chart is the source of the kustomize bases, and takes its CRDs from controller-gen.
 hack/tools.sh test
-cp config/crd/*_lotaproviders.yaml charts/lota/crds/
+cp config/crd/lotaprovider.*.yaml charts/lota/crds/
 
 # render FILE [HELM FLAG...] writes the chart's template of the same name to FILE.
 render() {

@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the LotaProvider API, and the spec and status fields
+// Package v1alpha1 holds LotaProvider and LotaModule, and the spec and status fields
 // that every generated kind shares.
 //
 // +kubebuilder:object:generate=true
@@ -24,9 +24,9 @@ var GroupVersion = schema.GroupVersion{Group: "lotaprovider." + Domain, Version:
 // GroupOf returns the API group of the kinds generated for a provider name.
 func GroupOf(providerName string) string { return providerName + "." + Domain }
 
-// AddToScheme registers LotaProvider.
+// AddToScheme registers LotaProvider and LotaModule.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion, &LotaProvider{}, &LotaProviderList{})
+	s.AddKnownTypes(GroupVersion, &LotaProvider{}, &LotaProviderList{}, &LotaModule{}, &LotaModuleList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

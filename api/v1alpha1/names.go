@@ -27,7 +27,7 @@ const (
 	AnnotationLineage = Domain + "/lineage"
 	// AnnotationTerraformType is the Terraform type name of a generated CRD.
 	AnnotationTerraformType = Domain + "/terraform-type"
-	// AnnotationTerraformMode is "managed" on a resource's CRD and "data" on a data source's.
+	// AnnotationTerraformMode is "managed" on a resource's CRD, "data" on a data source's, and "module" on a module's.
 	AnnotationTerraformMode = Domain + "/terraform-mode"
 	// AnnotationSource is the provider source that a CRD was generated from.
 	AnnotationSource = Domain + "/source"
@@ -77,8 +77,9 @@ const (
 	ReasonDeletionBlocked      = "DeletionBlocked"
 	ReasonConflict             = "Conflict"
 
-	// Only a LotaProvider has these.
+	// Only a LotaProvider or a LotaModule has these.
 	ReasonInstallFailed = "InstallFailed"
 	ReasonTooManyKinds  = "TooManyKinds"
 	ReasonKindsFailed   = "KindsFailed"
+	ReasonSourceChanged = "SourceChanged"
 )

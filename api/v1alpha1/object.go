@@ -13,6 +13,10 @@ type ObjectSpec struct {
 	// +kubebuilder:validation:MaxLength=317
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="provider is immutable"
 	Provider string `json:"provider"`
+	// The LotaModule: its name, or namespace/name. It may be left out where only one allows this namespace.
+	// +kubebuilder:validation:MaxLength=317
+	// +optional
+	ModuleRef string `json:"moduleRef,omitempty"`
 	// Arguments and template inputs taken from Secrets, ConfigMaps, other objects and templates.
 	// +optional
 	ValuesFrom []ValueFrom `json:"valuesFrom,omitempty"`
@@ -77,7 +81,7 @@ type Policy struct {
 // Lifecycle says what LOTA may do to a resource.
 type Lifecycle struct {
 	Policy `json:",inline"`
-	// Paths that may force a replacement without approval.
+	// Paths that may force a replacement without approval. For a module, globs over the addresses that may be replaced or destroyed.
 	// +optional
 	AutoApprove []string `json:"autoApprove,omitempty"`
 	// Paths that are set at creation and then left alone.
@@ -89,6 +93,9 @@ type Lifecycle struct {
 	// importID, from a source.
 	// +optional
 	ImportIDFrom *ValueSource `json:"importIDFrom,omitempty"`
+	// Existing resources to adopt: the import id of each, by its address inside the module.
+	// +optional
+	Imports map[string]string `json:"imports,omitempty"`
 	// The import id that a create will give the resource, as a Go template over .arguments. With it, a create that is cut off ends unaided.
 	// +optional
 	ExpectID string `json:"expectID,omitempty"`
@@ -155,6 +162,15 @@ type ObjectStatus struct {
 	// Attributes left out for their size. References and writeSecret still see them.
 	// +optional
 	OmittedAttributes []string `json:"omittedAttributes,omitempty"`
+	// The LotaModule that serves this object, as namespace/name.
+	// +optional
+	Module string `json:"module,omitempty"`
+	// The revision of that LotaModule that this status is about.
+	// +optional
+	ModuleRevision string `json:"moduleRevision,omitempty"`
+	// The first hundred of the module's resources.
+	// +optional
+	Resources []ModuleResource `json:"resources,omitempty"`
 	// The plan that waits, or the drift that was observed.
 	// +optional
 	Plan *Plan `json:"plan,omitempty"`
@@ -177,6 +193,12 @@ type Plan struct {
 	Action string `json:"action"`
 	// +optional
 	Changes []Change `json:"changes,omitempty"`
+	// What it does to each resource of a module, the most drastic first.
+	// +optional
+	Resources []ResourcePlan `json:"resources,omitempty"`
+	// How many more resources it changes than are listed.
+	// +optional
+	OmittedResources int32 `json:"omittedResources,omitempty"`
 	// How many more changes there are than are listed.
 	// +optional
 	OmittedChanges int32 `json:"omittedChanges,omitempty"`

@@ -111,7 +111,7 @@ type Setting struct {
 	ValueFrom *ValueSource `json:"valueFrom,omitempty"`
 }
 
-// Selection picks Terraform types by globs over their names, such as aws_s3_*.
+// Selection picks Terraform types, or variables, by globs over their names, such as aws_s3_*.
 type Selection struct {
 	// +optional
 	Include []string `json:"include,omitempty"`

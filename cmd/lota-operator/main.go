@@ -70,10 +70,9 @@ func run() error {
 	providers := pool.New(pool.Options{Dir: scratch.Dir, Sandbox: options.Sandbox, Log: logger})
 	defer providers.Close()
 	options.Processes = providers.Processes
-	options.Engines = map[v1alpha1.Engine]runner.Engine{
-		v1alpha1.EngineWorkspace: workspace.New(workspace.Options{Pool: providers, Dir: scratch.Dir, Sandbox: options.Sandbox}),
-		v1alpha1.EngineDirect:    direct.New(providers),
-	}
+	workspaces := workspace.New(workspace.Options{Pool: providers, Dir: scratch.Dir, Sandbox: options.Sandbox})
+	options.Engines = map[v1alpha1.Engine]runner.Engine{v1alpha1.EngineWorkspace: workspaces, v1alpha1.EngineDirect: direct.New(providers)}
+	options.ModuleEngine = workspaces
 	logger.Info("Starting", "version", version, "stateNamespace", options.StateNamespace, "shard", options.Shard, "sandbox", options.Sandbox)
 	return controllers.Run(signals.SetupSignalHandler(), config, options)
 }

@@ -1,9 +1,14 @@
-// Package crd embeds the LotaProvider CRD, which controller-gen writes from api/v1alpha1.
+// Package crd embeds the CRDs of LotaProvider and LotaModule, which controller-gen writes from api/v1alpha1.
 package crd
 
 import _ "embed"
 
-// LotaProvider is the CRD as YAML.
+// LotaProvider is its CRD as YAML.
 //
 //go:embed lotaprovider.lota-operator.io_lotaproviders.yaml
 var LotaProvider []byte
+
+// LotaModule is its CRD as YAML.
+//
+//go:embed lotaprovider.lota-operator.io_lotamodules.yaml
+var LotaModule []byte

@@ -2,3 +2,4 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - lotaprovider.lota-operator.io_lotaproviders.yaml
+  - lotaprovider.lota-operator.io_lotamodules.yaml

@@ -1,4 +1,4 @@
-// Package group looks after what the LotaProviders of one name share: the roles
+// Package group looks after what the LotaProviders of one name, or the LotaModules of one group, share: the roles
 // for their API group, the watches on its kinds, and the removal of CRDs.
 package group
 
@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -47,7 +48,7 @@ func (c *Controller) Reconcile(ctx context.Context, group string) (reconcile.Res
 	return reconcile.Result{}, errors.Join(rolesErr, watchErr, c.sweep(ctx, crds))
 }
 
-// sweep deletes the CRDs that no provider selects and that have no objects.
+// sweep deletes the CRDs that no provider selects, that no module defines, and that have no objects.
 func (c *Controller) sweep(ctx context.Context, crds []apiextensionsv1.CustomResourceDefinition) error {
 	// The cache answers cheaply that nothing is unwanted; the API server has to confirm that something is.
 	for _, reader := range []client.Reader{c.Cluster.Cached, c.Cluster.Live} {
@@ -58,8 +59,13 @@ func (c *Controller) sweep(ctx context.Context, crds []apiextensionsv1.CustomRes
 		if err := reader.List(ctx, &providers, client.UnsafeDisableDeepCopy); err != nil {
 			return err
 		}
+		modules, err := c.Cluster.Modules(ctx, reader, "")
+		if err != nil {
+			return err
+		}
 		crds = slices.DeleteFunc(crds, func(crd apiextensionsv1.CustomResourceDefinition) bool {
-			return crd.DeletionTimestamp != nil ||
+			kind := schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
+			return crd.DeletionTimestamp != nil || slices.ContainsFunc(modules, func(m v1alpha1.LotaModule) bool { return cluster.KindOf(&m) == kind }) ||
 				slices.ContainsFunc(providers.Items, func(p v1alpha1.LotaProvider) bool { return wants(&p, &crd) })
 		})
 	}

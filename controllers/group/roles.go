@@ -60,16 +60,20 @@ func (c *Controller) syncRoles(ctx context.Context, group string, crds []apiexte
 	return nil
 }
 
-// leftToOtherShards reports whether the group has LotaProviders, and none of them is this shard's.
-func (c *Controller) leftToOtherShards(ctx context.Context, group string) (left bool) {
+// leftToOtherShards reports whether the group has LotaProviders or LotaModules, and none of them is this shard's.
+func (c *Controller) leftToOtherShards(ctx context.Context, group string) bool {
 	providers, _ := c.Cluster.Providers(ctx, metav1.NamespaceAll) // with none, the roles are written
+	modules, _ := c.Cluster.Modules(ctx, c.Cluster.Cached, metav1.NamespaceAll)
+	var members []metav1.Object
 	for i := range providers {
-		if p := &providers[i]; v1alpha1.GroupOf(p.Spec.Name) == group {
-			if c.Shard.Has(p) {
-				return false
-			}
-			left = true
+		if v1alpha1.GroupOf(providers[i].Spec.Name) == group {
+			members = append(members, &providers[i])
 		}
 	}
-	return left
+	for i := range modules {
+		if v1alpha1.GroupOf(modules[i].Spec.GroupName()) == group {
+			members = append(members, &modules[i])
+		}
+	}
+	return len(members) > 0 && !slices.ContainsFunc(members, c.Shard.Has)
 }

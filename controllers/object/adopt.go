@@ -10,6 +10,7 @@ import (
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/ledger"
+	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/state"
@@ -20,7 +21,7 @@ var imported = deed{reason: "Imported", message: "The resource was imported."}
 
 // findResource does what has to come before a plan: a look for what a cut-off create has made, and an import.
 func (r *run) findResource(ctx context.Context) error {
-	if r.kind.Type.Mode == tfschema.Data {
+	if r.kind.Type.Mode != tfschema.Managed {
 		return nil
 	}
 	step := r.record.Next(r.requests(), r.place(), now())
@@ -100,8 +101,7 @@ func (r *run) importResource(ctx context.Context, id, doing string) error {
 	case err != nil:
 		return err
 	case other.likeness != ledger.Different:
-		return problem.New(v1alpha1.ReasonConflict, "That resource is held by the state record of %s", other.key).
-			Advise("Import another one, or ask the owner of that object to let go of it: with spec.lifecycle.onDelete: Orphan, deleting it leaves the resource.")
+		return heldByAnother("That resource", other.key)
 	}
 	r.noteState(ledger.Imported{
 		Instance: instance, Place: r.place(), Claim: r.claimTag(r.record.Provider, id), Requests: r.requests(), ToDestroy: r.object.Terminating(), Now: now(),
@@ -115,6 +115,11 @@ func (r *run) importResource(ctx context.Context, id, doing string) error {
 	}
 	r.done = append(r.done, imported)
 	return nil
+}
+
+func heldByAnother(what string, other object.Key) error {
+	return problem.New(v1alpha1.ReasonConflict, "%s is held by the state record of %s", what, other).
+		Advise("Import another one, or ask the owner of that object to let go of it: with spec.lifecycle.onDelete: Orphan, deleting it leaves the resource.")
 }
 
 func (r *run) adviceOnImport() string {

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/controllers/internal/catalog"
+	"github.com/lota-operator/lota/controllers/internal/cluster"
 	"github.com/lota-operator/lota/controllers/internal/report"
 	"github.com/lota-operator/lota/internal/kinds"
 	"github.com/lota-operator/lota/internal/ledger"
@@ -122,8 +125,8 @@ func (r *run) noteApply(p *planned, e ledger.Event) {
 
 // checkStillWanted catches an edit, a deletion, or new provider settings that came while we planned.
 func (r *run) checkStillWanted(ctx context.Context, action runner.Action) error {
-	now, provider, err := r.reread(ctx, action.Destroys())
-	switch loaded := r.Catalog.Get(r.object.Provider()); {
+	now, server, err := r.reread(ctx, action.Destroys())
+	switch {
 	case err != nil || ctx.Err() != nil:
 		return errors.Join(err, ctx.Err())
 	case r.slipped && now != nil: // a new object of this name takes the record over
@@ -132,24 +135,37 @@ func (r *run) checkStillWanted(ctx context.Context, action runner.Action) error 
 		return report.ErrGone
 	case !r.slipped && (now.Generation != r.object.Generation || !reflect.DeepEqual(now.Arguments, r.object.Arguments)):
 		return kinds.ErrStale
-	case provider == nil || provider.UID != r.provider.UID || provider.Generation != r.provider.Generation:
+	case server == nil || server.GetUID() != r.server.GetUID() || server.GetGeneration() != r.server.GetGeneration():
 		return kinds.ErrStale
-	case loaded == nil || loaded.Connection != r.provider.Connection || !r.Life.Leading():
+	case !r.isStillServedAlike() || !r.Life.Leading():
 		return kinds.ErrStale
 	default:
 		return nil
 	}
 }
 
-// reread returns the object and its LotaProvider. What is destroyed must rest on a
-// live read: one watch can lag behind another, and miss the default that forbids it.
-func (r *run) reread(ctx context.Context, live bool) (*object.Object, *v1alpha1.LotaProvider, error) {
-	if !live {
-		o, objectErr := fetch(ctx, r.kind, r.key, r.memo)
-		p, providerErr := r.Cluster.Provider(ctx, r.object.Provider())
-		return o, p, errors.Join(objectErr, providerErr)
+// isStillServedAlike reports whether the catalog has the settings, and the version of a module, that the plan was made with.
+func (r *run) isStillServedAlike() bool {
+	still := func(provider object.Key, connection *catalog.Connection) bool {
+		loaded := r.Catalog.Get(provider)
+		return loaded != nil && loaded.Connection == connection
 	}
-	o, objectErr := r.kind.Live(ctx, r.key)
-	p, providerErr := r.Cluster.LiveProvider(ctx, r.object.Provider())
-	return o, p, errors.Join(objectErr, providerErr)
+	if !r.isModule() {
+		return still(r.object.Provider(), r.provider.Connection)
+	}
+	loaded := r.Catalog.Module(r.object.Provider())
+	return loaded != nil && loaded.Version.Same(r.module.Version) &&
+		!slices.ContainsFunc(r.call.providers, func(p bound) bool { return !still(p.Binding.Provider, p.loaded) })
+}
+
+// reread returns the object and its LotaProvider or LotaModule. What is destroyed must rest on a
+// live read: one watch can lag behind another, and miss the default that forbids it.
+func (r *run) reread(ctx context.Context, live bool) (o *object.Object, server *cluster.Server, err error) {
+	if live {
+		o, err = r.kind.Live(ctx, r.key)
+	} else {
+		o, err = fetch(ctx, r.kind, r.key, r.memo)
+	}
+	server, serverErr := r.Cluster.Server(ctx, r.object.Provider(), live)
+	return o, server, errors.Join(err, serverErr)
 }

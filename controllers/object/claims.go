@@ -12,39 +12,49 @@ import (
 // that in the cache. Asking the API server instead would have it go through every record.
 type claims struct {
 	mu    sync.Mutex
-	byKey map[object.Key]string
+	byKey map[object.Key][]string
 
 	turns [64]sync.Mutex
 }
 
 var claimSeed = maphash.MakeSeed()
 
-// lock lets one object at a time find out whether a resource of this name is free, and claim it.
-func (c *claims) lock(name string) (unlock func()) {
-	turn := &c.turns[maphash.String(claimSeed, name)%uint64(len(c.turns))]
-	turn.Lock()
-	return turn.Unlock
+// lock lets one object at a time find out whether resources of these names are free, and claim them.
+func (c *claims) lock(names ...string) (unlock func()) {
+	var turns []uint64
+	for _, name := range names {
+		turns = append(turns, maphash.String(claimSeed, name)%uint64(len(c.turns)))
+	}
+	turns = slices.Compact(slices.Sorted(slices.Values(turns))) // in one order, or two could wait for each other
+	for _, turn := range turns {
+		c.turns[turn].Lock()
+	}
+	return func() {
+		for _, turn := range turns {
+			c.turns[turn].Unlock()
+		}
+	}
 }
 
 // add must come before the write.
-func (c *claims) add(key object.Key, tag string) {
+func (c *claims) add(key object.Key, tags ...string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.byKey == nil {
-		c.byKey = map[object.Key]string{}
+		c.byKey = map[object.Key][]string{}
 	}
-	if c.byKey[key] = tag; tag == "" {
+	if c.byKey[key] = slices.DeleteFunc(tags, func(tag string) bool { return tag == "" }); len(c.byKey[key]) == 0 {
 		delete(c.byKey, key)
 	}
 }
 
-func (c *claims) drop(key object.Key) { c.add(key, "") }
+func (c *claims) drop(key object.Key) { c.add(key) }
 
-// dropIfAmong drops a claim once the cache has it.
+// dropIfAmong drops an object's claims once the cache has them all.
 func (c *claims) dropIfAmong(key object.Key, cached []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if slices.Contains(cached, c.byKey[key]) {
+	if !slices.ContainsFunc(c.byKey[key], func(tag string) bool { return !slices.Contains(cached, tag) }) {
 		delete(c.byKey, key)
 	}
 }
@@ -54,7 +64,7 @@ func (c *claims) holders(tag string) (keys []object.Key) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, claimed := range c.byKey {
-		if claimed == tag {
+		if slices.Contains(claimed, tag) {
 			keys = append(keys, key)
 		}
 	}

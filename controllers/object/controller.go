@@ -3,6 +3,7 @@
 package object
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -20,6 +21,7 @@ import (
 	"github.com/lota-operator/lota/controllers/internal/lifetime"
 	"github.com/lota-operator/lota/controllers/internal/report"
 	"github.com/lota-operator/lota/internal/inputs"
+	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/kinds"
 	"github.com/lota-operator/lota/internal/metrics"
 	"github.com/lota-operator/lota/internal/object"
@@ -37,6 +39,7 @@ const (
 
 // Controller is keyed by object. Its exported fields must be set.
 type Controller struct {
+	Installer        *install.Installer
 	DefaultEngine    v1alpha1.Engine
 	OperationTimeout time.Duration
 
@@ -95,6 +98,8 @@ func (c *Controller) Reconcile(ctx context.Context, key object.Key) (reconcile.R
 	slipped := o == nil && err == nil && c.Life.Leading()
 	if slipped {
 		o, err = c.standIn(ctx, kind, key)
+	} else if o != nil {
+		err = c.chooseModule(ctx, kind, o)
 	}
 	switch {
 	case ctx.Err() != nil || !c.Life.Leading():
@@ -139,6 +144,9 @@ func fetch(ctx context.Context, kind *kinds.Kind, key object.Key, memo *memo) (*
 func (c *Controller) concurrencyOf(provider object.Key) int {
 	if p := c.Catalog.Get(provider); p != nil {
 		return p.Concurrency
+	}
+	if m := c.Catalog.Module(provider); m != nil {
+		return cmp.Or(int(m.Spec.Concurrency), catalog.DefaultConcurrency[v1alpha1.EngineWorkspace])
 	}
 	return catalog.DefaultConcurrency[c.DefaultEngine]
 }

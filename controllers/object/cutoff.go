@@ -92,7 +92,7 @@ func (r *run) takeIfFree(ctx context.Context, found *tfstate.Instance) error {
 		r.record.Note(looked)
 	} else if r.noteState(looked); r.record.State() != before {
 		r.done = append(r.done, recovered)
-		r.claims.add(r.key, r.claimTag(r.record.Provider, state.NameOf(found)))
+		r.claimHoldings()
 	}
 	return r.save(ctx)
 }

@@ -34,7 +34,7 @@ func (r *run) finalize(ctx context.Context) error {
 	case live.Generation != r.object.Generation:
 		return kinds.ErrStale
 	default:
-		r.object = live
+		live.Module, r.object = r.object.Module, live
 	}
 	err = r.dispose(ctx)
 	if p, ok := errors.AsType[*problem.Problem](err); ok && p.Reason != v1alpha1.ReasonSuspended && !r.slipped {

@@ -17,6 +17,9 @@ import (
 // destroyAll destroys every instance of a deleted object, the current one last.
 func (r *run) destroyAll(ctx context.Context) error {
 	r.record.Note(ledger.Requested{Requests: r.requests()})
+	if r.isModule() {
+		return r.destroyModule(ctx)
+	}
 	if err := r.findResource(ctx); err != nil {
 		return err
 	}

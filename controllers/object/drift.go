@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
-	"github.com/lota-operator/lota/controllers/internal/catalog"
 	"github.com/lota-operator/lota/controllers/internal/report"
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/ledger"
@@ -20,24 +19,18 @@ const recheckDelay = time.Second
 
 // repair applies a plan that undoes drift, but ever more rarely if the drift keeps coming back.
 func (r *run) repair(ctx context.Context, p *planned, wasClean bool) error {
-	r.Metrics.Drifted(catalog.Label(r.record.Provider), r.key.Kind)
 	changes, err := p.Changes(r.resource)
 	if err != nil {
 		return err
 	}
 	paths := r.changedPaths(changes)
-	p.drift = &ledger.Drift{
-		Digest: r.record.Digest(p.Action, paths), Now: now(), Interval: r.policy.Interval, Requested: r.object.RequestsCheck(), WasClean: wasClean,
-	}
-	due, futile := r.record.Brake(*p.drift)
-	if due {
-		if err := r.apply(ctx, p); err != nil {
-			return err
-		}
-		r.again = recheckDelay
-	}
-	if !futile {
-		return nil
+	digest := r.record.Digest(p.Action, paths)
+	futile, err := r.brake(digest, wasClean, func(drift *ledger.Drift) error {
+		p.drift = drift
+		return r.apply(ctx, p)
+	})
+	if !futile || err != nil {
+		return err
 	}
 	if p.Action == runner.Create {
 		return problem.New(v1alpha1.ReasonNotConverging, "The resource is gone again each time that it has been created").
@@ -47,12 +40,25 @@ func (r *run) repair(ctx context.Context, p *planned, wasClean bool) error {
 		paths = p.change.Forcing
 	}
 	futility := problem.New(v1alpha1.ReasonNotConverging, "The same change to %s is planned again after each apply", report.NameSome(paths))
-	futility.Plan = r.view().Plan(ledger.ShortID(p.drift.Digest), p.Action, changes)
+	futility.Plan = r.view().Plan(ledger.ShortID(digest), p.Action, changes)
 	if command := r.ignoreCommand(paths); command != "" {
 		return futility.Advise("Find what else sets it, write the value as the provider reads it back, which is the plan's Before, or stop applying it: %s", command)
 	}
 	return futility.Advise("The provider asks for this change by itself, so correct the arguments that it goes by. To stop all changes until then: %s",
 		r.patchCommand("mode", `"Observe"`))
+}
+
+// brake repairs the drift with this digest if that is due, and reports whether repairs have proved futile.
+func (r *run) brake(digest string, wasClean bool, repair func(*ledger.Drift) error) (futile bool, err error) {
+	r.Metrics.Drifted(r.record.Provider.Ref(), r.key.Kind)
+	drift := ledger.Drift{Digest: digest, Now: now(), Interval: r.policy.Interval, Requested: r.object.RequestsCheck(), WasClean: wasClean}
+	due, futile := r.record.Brake(drift)
+	if due {
+		if err = repair(&drift); err == nil {
+			r.again = recheckDelay
+		}
+	}
+	return futile, err
 }
 
 // ignoreCommand returns the command that adds the arguments at paths to ignoreChanges, or "" if that would not end the change.

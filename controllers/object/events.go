@@ -15,14 +15,16 @@ import (
 // restartPace is the time between the first checks of settled objects after a restart.
 const restartPace = 10 * time.Millisecond
 
-// Handler returns what turns changes to objects into work. It tells removed the API group of each object that goes.
-func (c *Controller) Handler(removed func(group string)) kinds.Handler {
-	return &handler{Controller: c, removed: removed}
+// Handler returns what turns changes to objects into work. It tells removed the API group of each object that goes,
+// and changed the LotaProvider or LotaModule of each that comes, goes or changes.
+func (c *Controller) Handler(removed func(group string), changed func(server object.Key)) kinds.Handler {
+	return &handler{Controller: c, removed: removed, changed: changed}
 }
 
 type handler struct {
 	*Controller
 	removed func(group string)
+	changed func(server object.Key)
 
 	mu        sync.Mutex
 	nextCheck time.Time
@@ -31,6 +33,7 @@ type handler struct {
 func (e *handler) Added(u *unstructured.Unstructured, atStart bool) {
 	key := object.KeyOf(u)
 	e.Watches.Notify(key, !atStart)
+	e.changed(object.ProviderOf(u))
 	o, err := object.From(u)
 	switch {
 	case !atStart || err != nil || hasNews(o):
@@ -54,6 +57,8 @@ func (e *handler) pace() time.Duration {
 // Updated ignores the operator's own writes: a status, and the finalizer with its annotation.
 func (e *handler) Updated(before, after *unstructured.Unstructured) {
 	key := object.KeyOf(after)
+	e.changed(object.ProviderOf(before))
+	e.changed(object.ProviderOf(after))
 	edited := before.GetUID() != after.GetUID() || before.GetGeneration() != after.GetGeneration()
 	was, is := object.ReadyOf(before), object.ReadyOf(after)
 	lostFinalizer, lostLineage := hasFinalizer(before) && !hasFinalizer(after), hasLineage(before) && !hasLineage(after)
@@ -77,6 +82,7 @@ func (e *handler) Removed(u *unstructured.Unstructured) {
 	e.Watches.Notify(key, true)
 	e.Wake(key, true)
 	e.removed(key.Group)
+	e.changed(object.ProviderOf(u))
 }
 
 // hasNews reports whether a user has done something that the status does not answer yet.

@@ -12,6 +12,12 @@ import (
 
 func TestEveryCauseSaysWhatWouldHappenAndGivesACommand(t *testing.T) {
 	for cause := ledger.Cause(1); cause < ledger.CauseCount; cause++ {
+		if !strings.Contains(moduleHolds[cause], "%s") && cause != ledger.OldCopyInUse {
+			t.Errorf("the cause %d has no explanation for a module", cause)
+		}
+		if cause == ledger.Removal || cause == ledger.WithoutFiles { // only a module has these
+			continue
+		}
 		if explanations[cause] == nil {
 			t.Fatalf("the cause %d has no explanation", cause)
 		}

@@ -57,7 +57,7 @@ func (c *Controller) restoreMarksNow(key object.Key) {
 	}
 	_ = retry.OnError(retry.DefaultRetry, func(err error) bool { return errors.Is(err, kinds.ErrStale) }, func() error {
 		o, err := kind.Live(ctx, key)
-		if o == nil || o.UID != record.Facts().Owner || o.Terminating() || c.Catalog.Get(o.Provider()) == nil || !c.Life.Leading() {
+		if o == nil || o.UID != record.Facts().Owner || o.Terminating() || !c.Catalog.Serves(o.Provider()) || !c.Life.Leading() {
 			return err
 		}
 		_, err = kind.SetMarks(ctx, o, withFinalizer(o.Finalizers, true), record.Facts().Lineage)

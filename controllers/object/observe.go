@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
-	"github.com/lota-operator/lota/controllers/internal/catalog"
 	"github.com/lota-operator/lota/controllers/internal/report"
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/ledger"
@@ -38,7 +37,7 @@ func (r *run) observe(ctx context.Context) error {
 			Advise("Nothing is changed in mode Observe. Edit the spec to match, or have LOTA plan a repair for you to approve: %s",
 				r.patchCommand("mode", `"Manage","requireApproval":"Always"`))
 	}
-	r.Metrics.Drifted(catalog.Label(r.record.Provider), r.key.Kind)
+	r.Metrics.Drifted(r.record.Provider.Ref(), r.key.Kind)
 	p.Plan = r.view().Plan(ledger.ShortID(r.record.Digest(action, changes)), action, changes)
 	return p
 }

@@ -64,7 +64,7 @@ func (r *run) showSoon(p *problem.Problem) {
 		if !r.Life.Leading() || status.Same(o.Status, next) {
 			return
 		}
-		if version, err := r.kind.SetStatus(ctx, &o, next, r.provider == nil); err == nil { // if not, the final status follows
+		if version, err := r.kind.SetStatus(ctx, &o, next, r.server == nil); err == nil { // if not, the final status follows
 			r.progress.shown, r.progress.version = &next, version
 		}
 	})

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/lota-operator/lota/internal/crdgen"
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/kinds"
+	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
 )
 
@@ -22,7 +22,9 @@ import (
 // Whatever else it returns must not reach the object, which may be another shard's.
 func (r *run) findProvider(ctx context.Context) error {
 	key := r.object.Provider()
-	r.policy = r.object.Policy(v1alpha1.Policy{})
+	if r.policy = r.object.Policy(v1alpha1.Policy{}); r.isModule() {
+		return r.findModule(ctx)
+	}
 	r.watch.Watch(key)
 	current, _ := r.Cluster.Provider(ctx, key) // a cache that fails knows of none
 	loaded := r.Catalog.Get(key)
@@ -31,7 +33,7 @@ func (r *run) findProvider(ctx context.Context) error {
 	case !r.Shard.Has(current):
 		return report.ErrNotNow
 	case loaded != nil && loaded.UID == current.UID && loaded.Generation >= current.Generation:
-		r.provider, r.policy = loaded, r.object.Policy(loaded.Spec.Defaults)
+		r.provider, r.server, r.policy = loaded, loaded.LotaProvider, r.object.Policy(loaded.Spec.Defaults)
 		return nil
 	case !r.awaitsInstallation(current):
 		return report.ErrNotNow
@@ -67,7 +69,7 @@ func (r *run) checkProvider() (err error) {
 	switch {
 	case p == nil:
 		return r.providerNotReady("does not exist").Advise("Create it; spec.provider is immutable, so if it is misspelt, make the object anew.")
-	case p.Namespace != r.key.Namespace && !slices.Contains(p.Spec.AllowedNamespaces, r.key.Namespace) && !slices.Contains(p.Spec.AllowedNamespaces, "*"):
+	case !object.Allows(p.Namespace, p.Spec.AllowedNamespaces, r.key.Namespace):
 		return problem.New(v1alpha1.ReasonProviderNotAllowed, "%s does not serve the namespace %s", key, r.key.Namespace).
 			Advise("Ask its owner to add the namespace to spec.allowedNamespaces.")
 	case v1alpha1.GroupOf(p.Spec.Name) != r.key.Group:
@@ -90,7 +92,10 @@ func (r *run) checkProvider() (err error) {
 	return err
 }
 
-func (r *run) useProvider() error {
+func (r *run) useProvider(ctx context.Context) error {
+	if r.isModule() {
+		return r.useModule(ctx)
+	}
 	if err := r.checkProvider(); err != nil {
 		return err
 	}
@@ -104,7 +109,10 @@ func (r *run) useProvider() error {
 // useProviderToDelete falls back on the last working settings: a namespace that
 // is being deleted loses its Secrets and its objects in any order.
 func (r *run) useProviderToDelete(ctx context.Context) error {
-	notReady := r.useProvider()
+	notReady := r.useProvider(ctx)
+	if r.isModule() { // the record says what was applied
+		return r.checkModule(ctx)
+	}
 	if notReady == nil || r.resource == nil {
 		return notReady
 	}

@@ -32,7 +32,12 @@ func (r *run) requests() ledger.Requests {
 func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
 // place returns where the provider points, as this record's ledger compares it.
-func (r *run) place() ledger.Place { return r.record.PlaceOf(r.connection.Place) }
+func (r *run) place() ledger.Place {
+	if r.isModule() {
+		return r.record.PlaceOf(r.call.settings())
+	}
+	return r.record.PlaceOf(r.connection.Place)
+}
 
 // loadRecord reads the object's record, or starts a blank one.
 func (r *run) loadRecord(ctx context.Context) error {
@@ -49,19 +54,22 @@ func (r *run) loadRecord(ctx context.Context) error {
 	case err != nil:
 		return fmt.Errorf("reading the state record: %w", err)
 	case record == nil:
-		lost := r.lineage() != "" && r.kind.Type.Mode == tfschema.Managed
+		lost := r.lineage() != "" && r.kind.Type.Mode != tfschema.Data
 		r.record = state.NewRecord(r.key, r.object.Provider(), r.kind.Type, r.object.UID, r.requests(), lost)
 		return nil
 	}
 	r.sawRecord(record.ResourceVersion())
-	if record.Provider != r.object.Provider() && record.Occupied() {
+	if record.Provider != r.object.Provider() && record.Occupied() && !r.isModule() {
 		return problem.New(v1alpha1.ReasonConflict, "An earlier object of this name left a state record that belongs to %s", record.Provider).
 			Advise("Make the object anew with that provider, or under another name. To give up the old resource instead, " +
 				"delete this object, and have an administrator forget its record with kubectl lota records.")
 	}
 	r.record = record
 	record.NoteIfRestored(ledger.Restored{Requests: r.requests(), Now: now()})
-	if r.resource == nil {
+	if r.isModule() {
+		r.learnSecrets(record.State())
+	}
+	if r.resource == nil || r.isModule() {
 		return nil
 	}
 	for _, instance := range record.Instances() {
@@ -96,13 +104,15 @@ func (r *run) checkStateVersion() error {
 
 // claimRecord ties a stored record to this object, and carries out the requests that need no provider.
 func (r *run) claimRecord(ctx context.Context) error {
-	if r.provider.DeletionTimestamp != nil && !r.record.Occupied() {
+	if r.server.GetDeletionTimestamp() != nil && !r.record.Occupied() {
 		return r.providerNotReady("is being deleted, and takes no new objects")
 	}
 	if !r.record.Stored() {
 		return nil
 	}
-	r.record.Provider = r.object.Provider()
+	if !r.isModule() || r.record.Module.Digest == "" { // a module's changes with its call
+		r.record.Provider = r.object.Provider()
+	}
 	r.record.Note(ledger.Claimed{UID: r.object.UID, Lineage: r.lineage(), Requests: r.requests()})
 	r.record.Note(ledger.Requested{Requests: r.requests()})
 	if err := r.save(ctx); err != nil {

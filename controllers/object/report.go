@@ -86,6 +86,8 @@ func (r *run) finish(stopping context.Context, outcome error) reconcile.Result {
 
 func (r *run) readyMessage() string {
 	switch {
+	case r.isModule():
+		return "The module's resources match the spec."
 	case r.kind.Type.Mode == tfschema.Data:
 		return "The data source has been read."
 	case r.object.Observes():
@@ -101,13 +103,21 @@ func (r *run) projection() v1alpha1.ObjectStatus {
 	next := r.object.Status
 	next.ObservedGeneration, next.Plan = r.object.Generation, nil
 	next.LastHandledReconcile = cmp.Or(r.object.Annotations[v1alpha1.AnnotationReconcile], next.LastHandledReconcile)
+	if m := r.module; m != nil && r.resource != nil {
+		next.Module, next.ModuleRevision = r.object.Provider().Ref(), m.Version.Revision
+	}
 	if r.record == nil || !r.record.Stored() || r.resource == nil || !r.ownsRecord() {
 		return next
 	}
 	next.StateSecret, next.ID, next.Attributes, next.OmittedAttributes = state.SecretName(r.key), "", nil, nil
+	if r.planned {
+		next.Resources = status.Resources(r.record.Instances(), &r.redactor)
+	}
 	if r.record.State() != nil {
 		view := r.view()
-		next.ID = view.ID(r.record.State().ID())
+		if !r.isModule() {
+			next.ID = view.ID(r.record.State().ID())
+		}
 		next.Attributes, next.OmittedAttributes = view.Attributes(r.attributesOf(r.record.State()))
 	}
 	return next
@@ -117,7 +127,7 @@ func (r *run) writeStatus(ctx context.Context, next v1alpha1.ObjectStatus) error
 	if status.Same(r.object.Status, next) {
 		return nil
 	}
-	version, err := r.kind.SetStatus(ctx, r.object, next, r.provider == nil)
+	version, err := r.kind.SetStatus(ctx, r.object, next, r.server == nil)
 	if err == nil {
 		r.object.Status = next
 		r.noteWritten(version)

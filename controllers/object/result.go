@@ -10,7 +10,6 @@ import (
 	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/problem"
 	"github.com/lota-operator/lota/internal/runner"
-	"github.com/lota-operator/lota/internal/state"
 	"github.com/lota-operator/lota/internal/status"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
@@ -54,7 +53,7 @@ func (r *run) isFound(ctx context.Context, instance *tfstate.Instance) bool {
 // commit saves a result that exists only in memory, for as long as that takes.
 func (r *run) commit(ctx context.Context) error {
 	logger := log.FromContext(ctx).WithValues("object", r.key.String())
-	r.claims.add(r.key, r.claimTag(r.record.Provider, state.NameOf(r.record.State())))
+	r.claimHoldings()
 	var once sync.Once
 	err := r.Records.Commit(r.Life.Saving, r.record, func(err error) {
 		p := problem.New(v1alpha1.ReasonProgressing, "The change is applied, but saving its state fails: %v", err).

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -36,8 +37,13 @@ type run struct {
 	redactor redact.Redactor
 	progress progress
 
-	// provider is nil if the LotaProvider does not exist.
-	provider   *catalog.Provider
+	// server is the LotaProvider or the LotaModule, or nil if that does not exist. One of provider and module is set with it.
+	server   metav1.Object
+	provider *catalog.Provider
+	module   *catalog.Module
+	// call is a module's, and planned says that the redactor knows the secrets of its resources.
+	call       *call
+	planned    bool
 	policy     object.Policy
 	connection *catalog.Connection
 	resource   *tfschema.Resource
@@ -100,6 +106,8 @@ func (r *run) check(ctx context.Context) error {
 		return err
 	}
 	switch {
+	case r.isModule():
+		return r.convergeModule(ctx)
 	case r.kind.Type.Mode == tfschema.Data:
 		return r.read(ctx)
 	case r.object.Observes():
@@ -116,7 +124,7 @@ func (r *run) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := r.useProvider(); err != nil {
+	if err := r.useProvider(ctx); err != nil {
 		return err
 	}
 	if err := r.loadRecord(ctx); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/redact"
 	"github.com/lota-operator/lota/internal/status"
+	"github.com/lota-operator/lota/internal/tfschema"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
 
@@ -37,23 +38,32 @@ func (r *run) resolve(ctx context.Context) error {
 		}
 	}
 	r.learnValue(in.Config)
+	if r.isModule() {
+		if err := r.resolveCall(); err != nil {
+			return err
+		}
+	}
 	r.learnSecrets(r.record.State())
 	return nil
 }
 
-func (r *run) secretOrigins() redact.Mask {
-	return redact.Mask{Block: r.resource.Block, Paths: r.record.SecretOrigins()}
+// attributeSchema returns the schema of the current instance, which for a module is its outputs.
+func (r *run) attributeSchema() *tfschema.Resource {
+	if r.isModule() {
+		return r.record.OutputSchema()
+	}
+	return r.resource
 }
 
 func (r *run) learnValue(v cty.Value) {
-	r.redactor.Add(r.secretOrigins().Secrets(nil, r.resource.Encode(v))...)
+	r.redactor.Add(redact.Mask{Block: r.resource.Block, Paths: r.record.SecretOrigins()}.Secrets(nil, r.resource.Encode(v))...)
 }
 
 // learnSecrets tells the redactor of the secrets in a state, and the record of where the state echoes any.
 func (r *run) learnSecrets(instance *tfstate.Instance) {
 	r.redactor.Add(r.record.SecretParts...)
 	attributes := r.attributesOf(instance)
-	mask := r.secretOrigins()
+	mask := redact.Mask{Block: r.attributeSchema().Block, Paths: r.record.SecretOrigins()}
 	r.redactor.Add(mask.Secrets(nil, attributes)...)
 	r.record.EchoPaths = inputs.PathTexts(r.redactor.EchoPaths(mask, attributes), r.record.EchoPaths...)
 }
@@ -66,7 +76,7 @@ func (r *run) attributesOf(instance *tfstate.Instance) document.Object {
 	}
 	if !instance.Equal(r.decoded.instance) {
 		// A state is checked to be JSON when it is read, so this cannot fail.
-		attributes, _ := r.resource.Attributes(instance.Attributes)
+		attributes, _ := r.attributeSchema().Attributes(instance.Attributes)
 		r.decoded = decodedState{instance, attributes}
 	}
 	return r.decoded.attributes
@@ -78,5 +88,5 @@ type decodedState struct {
 }
 
 func (r *run) view() status.View {
-	return status.View{Mask: redact.Mask{Block: r.resource.Block, Paths: r.record.Secrecy()}, Redactor: &r.redactor}
+	return status.View{Mask: redact.Mask{Block: r.attributeSchema().Block, Paths: r.record.Secrecy()}, Redactor: &r.redactor}
 }

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
@@ -49,7 +50,7 @@ func (r *run) keepSecret(ctx context.Context, fit func(*state.Record) bool) bool
 	}
 	if r.record == nil { // the run has not got that far, and its status must not tell of more than it knows
 		defer func(again time.Duration) { r.record, r.again = nil, again }(r.again)
-		if _ = r.useProvider(); r.resource == nil || r.loadRecord(ctx) != nil { // the schema is enough
+		if _ = r.useProvider(ctx); r.resource == nil || r.loadRecord(ctx) != nil { // the schema is enough
 			return false
 		}
 	}
@@ -60,13 +61,21 @@ func (r *run) keepSecret(ctx context.Context, fit func(*state.Record) bool) bool
 		_ = r.resolve(ctx) // which may be what the object waits for
 	}
 	in := r.inputs
-	if in == nil || !r.record.Matches(r.argumentsDigest) && in.PublishesUnapplied(r.resource, r.attributesOf(r.record.State())) {
+	if in == nil || !r.record.Matches(r.argumentsDigest) && in.PublishesUnapplied(r.resource, r.appliedArguments()) {
 		var err error
 		if in, err = inputs.OutputOnly(spec); err != nil {
 			return false
 		}
 	}
 	return r.fillSecret(ctx, spec, in) == nil // the status is about the wait, and the namespace may be going too
+}
+
+// appliedArguments returns what the resource has at the paths of its arguments.
+func (r *run) appliedArguments() document.Object {
+	if r.isModule() {
+		return r.record.LastInputs()
+	}
+	return r.attributesOf(r.record.State())
 }
 
 func (r *run) fillSecret(ctx context.Context, spec *v1alpha1.WriteSecret, in *inputs.Inputs) error {

@@ -16,18 +16,29 @@ import (
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/state"
+	"github.com/lota-operator/lota/internal/tfschema"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
 
 // question asks who else has an instance's resource. Some providers take over what
 // exists when they are asked to create it, and anything can be imported twice.
 type question struct {
+	subject
 	instance *tfstate.Instance
 	// imported says that the instance was taken over, and importID by what, if that is known.
 	imported bool
 	importID string
 	// keepersOnly leaves out the objects that would not keep the resource: observers, and those that are being destroyed too.
 	keepersOnly bool
+}
+
+// subject is the type of the instance in question, and the way to it.
+type subject struct {
+	provider object.Key
+	// source is the identity of the provider's address.
+	kind, source string
+	schema       *tfschema.Resource
+	place        ledger.Settings
 }
 
 // holder is another object, and how like its resource is to the one in question. SameID means that LOTA cannot tell.
@@ -40,9 +51,27 @@ func (r *run) claimTag(provider object.Key, name string) string {
 	return state.ClaimTag(provider, r.key.Kind, name)
 }
 
-// closestHolder answers a question, through every LotaProvider of this source. A record without an object holds nothing.
+// claimHoldings must come before the record is written.
+func (r *run) claimHoldings() {
+	var tags []string
+	for _, holding := range r.record.Holdings() {
+		tags = append(tags, holding.ClaimTag())
+	}
+	r.claims.add(r.key, tags...)
+}
+
+// closestHolder answers a question about an object's own resource.
 func (r *run) closestHolder(ctx context.Context, q question) (closest holder, err error) {
-	candidates, err := r.candidates(ctx, state.NameOf(q.instance), q.importID)
+	q.subject = subject{provider: r.object.Provider(), kind: r.key.Kind, source: r.kind.Source, schema: r.resource, place: r.connection.Place}
+	if closest, err = r.closestOf(ctx, q); err == nil && closest.likeness == ledger.SameID && q.importID != q.instance.ID() {
+		closest.likeness, err = r.weighID(ctx, q.instance)
+	}
+	return closest, err
+}
+
+// closestOf answers a question, through every LotaProvider of its source. A record without an object holds nothing.
+func (r *run) closestOf(ctx context.Context, q question) (closest holder, err error) {
+	candidates, err := r.candidates(ctx, q.subject, state.NameOf(q.instance), q.importID)
 	if err != nil {
 		return closest, err
 	}
@@ -56,14 +85,11 @@ func (r *run) closestHolder(ctx context.Context, q question) (closest holder, er
 			closest = holder{key, likeness}
 		}
 	}
-	if closest.likeness == ledger.SameID && q.importID != q.instance.ID() {
-		closest.likeness, err = r.weighID(ctx, q.instance)
-	}
-	return closest, err
+	return closest, nil
 }
 
 // candidates returns the other objects whose records claim a resource by one of these names.
-func (r *run) candidates(ctx context.Context, names ...string) ([]object.Key, error) {
+func (r *run) candidates(ctx context.Context, of subject, names ...string) ([]object.Key, error) {
 	providers, err := r.Cluster.Providers(ctx, metav1.NamespaceAll)
 	if err != nil {
 		return nil, err
@@ -71,11 +97,11 @@ func (r *run) candidates(ctx context.Context, names ...string) ([]object.Key, er
 	found := sets.New[object.Key]()
 	for i := range providers {
 		provider := object.ProviderKey(providers[i].Namespace, providers[i].Name)
-		if provider != r.object.Provider() && !strings.HasSuffix("/"+providers[i].Status.Source, "/"+r.kind.Source) {
+		if provider != of.provider && !strings.HasSuffix("/"+providers[i].Status.Source, "/"+of.source) {
 			continue
 		}
 		for _, name := range names {
-			tag := r.claimTag(provider, name)
+			tag := state.ClaimTag(provider, of.kind, name)
 			if tag == "" {
 				continue
 			}
@@ -106,27 +132,27 @@ func (r *run) likenessOf(ctx context.Context, key object.Key, q question) (close
 		return ledger.Different, err
 	}
 	facts := record.Facts()
-	for at, instance := range record.Instances() {
+	for _, h := range record.Holdings() {
 		// An old copy is about to be destroyed, so it keeps nothing.
-		if q.keepersOnly && at != ledger.Current {
+		if h.Kind != q.kind || q.keepersOnly && h.At.OldCopy != "" {
 			continue
 		}
-		closest = max(closest, min(r.atMost(record, at), ledger.Compare(ledger.Pair{
-			Schema: r.resource, A: q.instance, B: instance, Imported: q.imported || record.WasTakenOver(),
-			SameImportID: at == ledger.Current && facts.ImportClaim != "" && facts.ImportClaim == r.claimTag(record.Provider, q.importID),
+		closest = max(closest, min(r.atMost(q.subject, record, h), ledger.Compare(ledger.Pair{
+			Schema: q.schema, A: q.instance, B: h.Instance, Imported: q.imported || record.WasTakenOver(),
+			SameImportID: h.At == ledger.Current && facts.ImportClaim != "" && facts.ImportClaim == r.claimTag(record.Provider, q.importID),
 		})))
 	}
 	return closest, nil
 }
 
 // atMost returns how alike another record's instance can be known to be, given where its provider points.
-func (r *run) atMost(record *state.Record, at ledger.Address) ledger.Likeness {
-	switch other := r.Catalog.Get(record.Provider); {
-	case record.Provider == r.object.Provider():
+func (r *run) atMost(of subject, record *state.Record, h state.Holding) ledger.Likeness {
+	switch other := r.Catalog.Get(h.Provider); {
+	case h.Provider == of.provider:
 		return ledger.Same
 	case other != nil && other.Connection != nil:
-		return ledger.AtMost(r.connection.Place, other.Connection.Place)
-	case record.IsAt(at, r.connection.Place): // another shard has its settings, so its credentials are not known
+		return ledger.AtMost(of.place, other.Connection.Place)
+	case record.IsAt(h.At, of.place): // another shard has its settings, so its credentials are not known
 		return ledger.SameID
 	default:
 		return ledger.Different
@@ -135,8 +161,8 @@ func (r *run) atMost(record *state.Record, at ledger.Address) ledger.Likeness {
 
 func (r *run) keeps(ctx context.Context, other *object.Object) bool {
 	var defaults v1alpha1.Policy
-	if p, _ := r.Cluster.Provider(ctx, other.Provider()); p != nil { // a cache that fails knows of none
-		defaults = p.Spec.Defaults
+	if server, _ := r.Cluster.Server(ctx, other.Provider(), false); server != nil { // a cache that fails knows of none
+		defaults = server.Defaults
 	}
 	return !other.Observes() && (!other.Terminating() || other.Policy(defaults).OnDelete != v1alpha1.OnDeleteDestroy)
 }

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/controllers/internal/cluster"
 	"github.com/lota-operator/lota/controllers/internal/report"
 	"github.com/lota-operator/lota/internal/kinds"
 	"github.com/lota-operator/lota/internal/ledger"
@@ -55,11 +56,11 @@ func (c *Controller) standIn(ctx context.Context, kind *kinds.Kind, key object.K
 	if err != nil && !state.IsUnreadable(err) {
 		return nil, err
 	}
-	var provider *v1alpha1.LotaProvider
+	var server *cluster.Server
 	if record != nil {
-		provider, _ = c.Cluster.Provider(ctx, record.Provider) // a cache that fails knows of none
+		server, _ = c.Cluster.Server(ctx, record.Provider, false) // a cache that fails knows of none
 	}
-	if provider == nil || !c.Shard.Has(provider) {
+	if server == nil || !c.Shard.Has(server) {
 		c.slips.CompareAndDelete(key, slip)
 		return nil, nil
 	}
@@ -75,10 +76,14 @@ func (c *Controller) standIn(ctx context.Context, kind *kinds.Kind, key object.K
 	if facts.LastLifecycle == nil {
 		return nil, nil
 	}
+	spec := v1alpha1.ObjectSpec{Provider: record.Provider.Ref(), Lifecycle: *facts.LastLifecycle}
+	if record.Provider.IsModule() {
+		spec.Provider, spec.ModuleRef = "", spec.Provider
+	}
 	return &object.Object{
 		TypeMeta:   metav1.TypeMeta{APIVersion: key.Group + "/" + v1alpha1.Version, Kind: key.Kind},
 		ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, UID: facts.Owner, DeletionTimestamp: new(metav1.Now())},
-		Spec:       v1alpha1.ObjectSpec{Provider: provider.Namespace + "/" + provider.Name, Lifecycle: *facts.LastLifecycle},
+		Spec:       spec,
 	}, nil
 }
 

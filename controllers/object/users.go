@@ -2,13 +2,14 @@ package object
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/state"
 )
 
-// users returns some of the objects with state, and the LotaProviders, that refer to this one.
+// users returns some of the objects with state, and the LotaProviders and LotaModules, that refer to this one.
 func (r *run) users(ctx context.Context) ([]object.Key, error) {
 	recorded := func(key object.Key) []object.Key {
 		users, _ := r.Cluster.Tagged(ctx, state.UsesTag(key)) // UsersOf reports a cache that fails
@@ -48,7 +49,15 @@ func (r *run) providersThatRefer(ctx context.Context, source object.Key) (keys [
 			keys = append(keys, key)
 		}
 	}
-	return keys, err
+	modules, modulesErr := r.Cluster.Modules(ctx, r.Cluster.Cached, source.Namespace)
+	for i := range modules {
+		m := &modules[i]
+		if key := object.ModuleKey(m.Namespace, m.Name); slices.Contains(object.ModuleReferences(m), source) {
+			r.watch.Watch(key)
+			keys = append(keys, key)
+		}
+	}
+	return keys, errors.Join(err, modulesErr)
 }
 
 // uses reports whether this object is among the users of other, or theirs.

@@ -16,6 +16,7 @@ import (
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/controllers/internal/catalog"
 	"github.com/lota-operator/lota/controllers/internal/cluster"
+	"github.com/lota-operator/lota/controllers/internal/crds"
 	"github.com/lota-operator/lota/controllers/internal/lifetime"
 	"github.com/lota-operator/lota/controllers/internal/report"
 	"github.com/lota-operator/lota/internal/inputs"
@@ -28,9 +29,6 @@ import (
 	"github.com/lota-operator/lota/internal/state"
 )
 
-// pollDelay is the wait for something brief that sends no event.
-const pollDelay = 200 * time.Millisecond
-
 // Controller is keyed by LotaProvider. Its exported fields must be set.
 type Controller struct {
 	Installer        *install.Installer
@@ -40,6 +38,7 @@ type Controller struct {
 
 	Cluster     *cluster.Cluster
 	Catalog     *catalog.Catalog
+	CRDs        *crds.Writer
 	Records     *state.Store
 	NewResolver func(schedule.Run, *redact.Redactor) *inputs.Resolver
 	Events      report.Announcer
@@ -51,8 +50,8 @@ type Controller struct {
 	Life    *lifetime.Lifetime
 	Shard   lifetime.Shard
 
-	// groups holds a *groupWork for each API group, and memos a *memo for each LotaProvider.
-	groups, memos sync.Map
+	// memos holds a *memo for each LotaProvider.
+	memos sync.Map
 }
 
 // memo is what is remembered of a LotaProvider between its runs.
@@ -85,7 +84,7 @@ func (c *Controller) Reconcile(ctx context.Context, key object.Key) (reconcile.R
 		return reconcile.Result{}, err
 	case p == nil:
 		c.Catalog.Remove(key)
-		c.Metrics.Forget(catalog.Label(key))
+		c.Metrics.Forget(key.Ref())
 		c.memos.Delete(key)
 		c.Watches.Forget(key)
 		return reconcile.Result{}, nil
@@ -96,7 +95,11 @@ func (c *Controller) Reconcile(ctx context.Context, key object.Key) (reconcile.R
 	r := &run{Controller: c, memo: remembered.(*memo), key: key, provider: p, status: *p.Status.DeepCopy(), watch: c.Watches.Begin(key)}
 	defer r.watch.End()
 
-	ours, err := r.claim(ctx)
+	var ours bool
+	ours, r.again, err = c.Shard.Take(ctx, lifetime.Claim{
+		Key: key, Object: p, ServedBy: &r.status.ServedBy, WriteStatus: r.writeStatus,
+		Withdraw: c.Catalog.Remove, Busy: c.Lanes.Busy, Leases: c.Cluster.Live, Namespace: c.Cluster.StateNamespace,
+	})
 	if ours {
 		err = r.serve(ctx)
 	}
@@ -104,7 +107,7 @@ func (c *Controller) Reconcile(ctx context.Context, key object.Key) (reconcile.R
 		err = r.finish(ctx, err)
 	}
 	if apierrors.IsConflict(err) || ctx.Err() != nil {
-		return reconcile.Result{RequeueAfter: pollDelay}, nil
+		return reconcile.Result{RequeueAfter: lifetime.PollDelay}, nil
 	}
 	return reconcile.Result{RequeueAfter: r.again}, client.IgnoreNotFound(err)
 }
@@ -116,7 +119,7 @@ func (r *run) serve(ctx context.Context) error {
 	if r.status.ObservedGeneration != r.provider.Generation {
 		r.status.Warnings = nil // they were about other settings
 	}
-	if err := r.setFinalizer(ctx, controllerutil.AddFinalizer); err != nil {
+	if err := r.Cluster.SetFinalizer(ctx, r.provider, controllerutil.AddFinalizer); err != nil {
 		return err
 	}
 	pkg, trouble := r.offer(ctx)
@@ -127,10 +130,8 @@ func (r *run) serve(ctx context.Context) error {
 	return cmp.Or(trouble, r.installKinds(ctx, pkg))
 }
 
-func (r *run) setFinalizer(ctx context.Context, change func(client.Object, string) bool) error {
-	before := r.provider.DeepCopy()
-	if !change(r.provider, v1alpha1.Finalizer) {
-		return nil
-	}
-	return r.Cluster.Cached.Patch(ctx, r.provider, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+// belongsElsewhere spares each shard a read of every other's providers. If the cache lags, its next event brings the provider back.
+func (c *Controller) belongsElsewhere(ctx context.Context, key object.Key) bool {
+	p, _ := c.Cluster.Provider(ctx, key)
+	return p != nil && !c.Shard.Has(p) && p.Status.ServedBy != c.Shard.Lease() && !c.Catalog.Serves(key)
 }

@@ -27,7 +27,7 @@ func (r *run) offer(ctx context.Context) (*install.Package, error) {
 	s := &catalog.Provider{
 		LotaProvider: r.provider.DeepCopy(),
 		Concurrency:  cmp.Or(int(r.provider.Spec.Concurrency), catalog.DefaultConcurrency[engine]),
-		Engine:       r.Metrics.Measure(r.Engines[engine], catalog.Label(r.key)),
+		Engine:       r.Metrics.Measure(r.Engines[engine], r.key.Ref()),
 	}
 	var err error
 	if s.Package, err = r.install(ctx); err == nil {

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/controllers/internal/catalog"
@@ -28,19 +26,14 @@ func (r *run) finish(ctx context.Context, outcome error) error {
 	case apierrors.IsConflict(outcome):
 		return outcome
 	}
-	about, memo := report.Subject{Key: r.key, UID: r.provider.UID}, r.memo
-	old, oldWarnings, generation := r.provider.Status.Conditions, r.provider.Status.Warnings, r.provider.Generation
-	r.status.ObservedGeneration, r.status.LastHandledReconcile = generation, r.provider.Annotations[v1alpha1.AnnotationReconcile]
-
-	p := report.AsProblem(outcome, v1alpha1.ReasonInstallFailed)
-	message := fmt.Sprintf("%s %s is installed, with %d kinds.", r.status.Source, r.provider.Spec.Version, r.status.Kinds)
-	if p == nil {
-		r.status.Conditions = status.Ready(old, generation, message)
-	} else {
-		message = status.Message(p, &r.redactor)
-		r.status.Conditions = status.NotReady(old, generation, p, message)
+	memo, oldWarnings, p := r.memo, r.provider.Status.Warnings, report.AsProblem(outcome, v1alpha1.ReasonInstallFailed)
+	r.status.ObservedGeneration, r.status.LastHandledReconcile = r.provider.Generation, r.provider.Annotations[v1alpha1.AnnotationReconcile]
+	ready := report.Readiness{
+		About: report.Subject{Key: r.key, UID: r.provider.UID}, Old: r.provider.Status.Conditions, Problem: p,
+		Message: fmt.Sprintf("%s %s is installed, with %d kinds.", r.status.Source, r.provider.Spec.Version, r.status.Kinds),
 	}
-	r.Catalog.SetReason(r.key, meta.FindStatusCondition(r.status.Conditions, v1alpha1.ConditionReady).Reason)
+	r.status.Conditions = ready.Conditions(r.provider.Generation, &r.redactor)
+	r.Catalog.SetReason(r.key, ready.Reason())
 	switch {
 	case p == nil:
 		memo.failures = 0
@@ -52,12 +45,8 @@ func (r *run) finish(ctx context.Context, outcome error) error {
 	if err := r.writeStatus(ctx); err != nil {
 		return err
 	}
-	if p != nil {
-		r.Events.Problem(ctx, about, old, p, message)
-	} else if !meta.IsStatusConditionTrue(old, v1alpha1.ConditionReady) {
-		r.Events.Announce(ctx, about, corev1.EventTypeNormal, v1alpha1.ReasonReady, message)
-	}
-	r.Events.Warnings(ctx, about, oldWarnings, r.status.Warnings)
+	r.Events.Readiness(ctx, ready)
+	r.Events.Warnings(ctx, ready.About, oldWarnings, r.status.Warnings)
 	return nil
 }
 

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -67,49 +68,76 @@ type demo struct {
 	postgres *harness.Postgres
 }
 
+// step is a kubectl command, with what it reads. A long file is only named.
+type step struct{ command, stdin, file string }
+
+const appDatabase = `apiVersion: modules.lota-operator.io/v1alpha1
+kind: AppDatabase
+metadata: {name: orders}
+spec:
+  writeSecret: {name: orders-db}
+`
+
 func (d *demo) show(ctx context.Context) error {
-	example, err := os.ReadFile(harness.Root("examples", "postgresql.yaml"))
+	example, err := d.read("examples/postgresql.yaml")
 	if err != nil {
 		return err
 	}
-	here := strings.NewReplacer("value: postgres}", "value: 127.0.0.1}", "value: 5432}", "value: "+d.postgres.Port.String()+"}")
-	provider, objects, _ := strings.Cut(here.Replace(string(example)), "\n---\n")
-	for _, step := range []struct{ stdin, command string }{
-		{provider, "apply -f -"},
-		{"", "wait --for=condition=Ready --timeout=2m lotaprovider/pg-prod"},
-		{"", "api-resources --api-group=postgresql.lota-operator.io"},
-		{objects, "apply -f -"},
-		{"", "wait --for=condition=Ready --timeout=2m postgresqldatabase/shop"},
-		{"", "get lotaproviders,lota"},
-	} {
-		if err := d.kubectl(ctx, step.stdin, step.command); err != nil {
-			return err
-		}
+	provider, objects, _ := strings.Cut(example, "\n---\n")
+	const apply, wait = "apply -f -", "wait --for=condition=Ready --timeout=2m "
+	fmt.Println("\n# A provider's resources become kinds.")
+	if err := d.run(ctx,
+		step{command: apply, stdin: provider}, step{command: wait + "lotaprovider/pg-prod"}, step{command: "api-resources --api-group=postgresql.lota-operator.io"},
+		step{command: apply, stdin: objects}, step{command: wait + "postgresqldatabase/shop"},
+	); err != nil {
+		return err
 	}
-	return d.showDatabases(ctx, 1)
+	fmt.Println("\n# A module becomes one kind, which is all that a team needs.")
+	if err := d.run(ctx,
+		step{file: "examples/providers/postgresql.yaml"}, step{file: "examples/providers/random.yaml"}, step{file: "examples/modules/app-database.yaml"},
+		step{command: wait + "lotamodule/app-database"}, step{command: apply, stdin: appDatabase}, step{command: wait + "appdatabase/orders"},
+		step{command: "get lotaproviders,lotamodules,lota"}, step{command: "describe secret/orders-db"},
+	); err != nil {
+		return err
+	}
+	return d.showDatabases(ctx, 2)
 }
 
 func (d *demo) cleanUp(ctx context.Context) error {
-	if err := d.kubectl(ctx, "", "delete --timeout=2m postgresqldatabase/shop postgresqlrole/shop-owner"); err != nil {
+	if err := d.run(ctx, step{command: "delete --timeout=2m appdatabase/orders postgresqldatabase/shop postgresqlrole/shop-owner"}); err != nil {
 		return err
 	}
 	return d.showDatabases(ctx, 0)
 }
 
-func (d *demo) kubectl(ctx context.Context, stdin, command string) error {
-	fmt.Printf("\n$ kubectl %s\n", command)
-	for line := range strings.Lines(stdin) {
-		if !strings.HasPrefix(line, "#") {
-			fmt.Println("> " + strings.TrimSuffix(line, "\n"))
+func (d *demo) read(file string) (string, error) {
+	text, err := os.ReadFile(harness.Root(file))
+	return harness.PointingAt(d.postgres).Replace(string(text)), err
+}
+
+func (d *demo) run(ctx context.Context, steps ...step) (err error) {
+	for _, s := range steps {
+		fmt.Printf("\n$ kubectl %s\n", cmp.Or(s.command, "apply -f "+s.file))
+		for line := range strings.Lines(s.stdin) {
+			if !strings.HasPrefix(line, "#") {
+				fmt.Println("> " + strings.TrimSuffix(line, "\n"))
+			}
+		}
+		if s.file != "" {
+			if s.stdin, err = d.read(s.file); err != nil {
+				return err
+			}
+		}
+		output, err := d.cluster.Kubectl(ctx, s.stdin, strings.Fields(cmp.Or(s.command, "apply -f -"))...)
+		if fmt.Print(output); err != nil {
+			return err
 		}
 	}
-	output, err := d.cluster.Kubectl(ctx, stdin, strings.Fields(command)...)
-	fmt.Print(output)
-	return err
+	return nil
 }
 
 func (d *demo) showDatabases(ctx context.Context, want int) error {
-	const query = "select (datname, pg_get_userbyid(datdba), datconnlimit) from pg_database where datname = 'shop'"
+	const query = "select (datname, pg_get_userbyid(datdba), datconnlimit) from pg_database where datname in ('shop', 'default_orders')"
 	rows, err := d.postgres.Query(ctx, "postgres", query)
 	fmt.Printf("\n$ psql -c %q\n%s\n", query, strings.Join(append(rows, fmt.Sprintf("(%d rows)", len(rows))), "\n"))
 	if err == nil && len(rows) != want {

@@ -16,6 +16,9 @@ func describeKind(p Provider, r *tfschema.Resource) string {
 		what = "data source"
 	}
 	text := fmt.Sprintf("The %s %s of the Terraform provider %s.", what, r.Name, p.Source)
+	if r.Mode == tfschema.Module {
+		text = "One call of a Terraform module, which a LotaModule names."
+	}
 	if r.Deprecated {
 		text += " It is deprecated."
 	}
@@ -39,6 +42,9 @@ func describeSpec(r *tfschema.Resource) string {
 
 func describeAttributes(shared string, r *tfschema.Resource) string {
 	lines := []string{shared + " References and writeSecret see the secrets too. Besides the arguments:", ""}
+	if r.Mode == tfschema.Module {
+		lines[0] = "The module's outputs, less the secret ones. References and writeSecret see those too. Besides any that are named like a variable:"
+	}
 	for _, name := range computedNames(r) {
 		line := "- " + name
 		if holdsSecret(r.Fields[name]) {

@@ -1,4 +1,4 @@
-// Package crdgen turns a provider's schema into CRDs, merges two CRDs, and picks
+// Package crdgen turns the schema of a provider or a module into CRDs, merges two CRDs, and picks
 // the types that a LotaProvider selects. It is pure: it calls no API.
 package crdgen
 
@@ -60,6 +60,7 @@ func tagsOf(crd metav1.Object) []string {
 // Generate returns the CRD of one type, of at most MaxBytes.
 func Generate(p Provider, names Names, r *tfschema.Resource) *apiextensionsv1.CustomResourceDefinition {
 	crd := template().DeepCopy()
+	fitTemplate(crd, r.Mode)
 	crd.Spec.Group = v1alpha1.GroupOf(p.Name)
 	crd.ObjectMeta = metav1.ObjectMeta{
 		Name:   names.Plural + "." + crd.Spec.Group,

@@ -59,7 +59,7 @@ func kindsOf(all []tfschema.TypeName) map[tfschema.TypeName]string {
 		}
 	}
 	for _, t := range ordered {
-		claim(t, plainKind(t))
+		claim(t, t.Kind())
 	}
 	for _, t := range ordered {
 		for attempt := 0; kinds[t] == ""; attempt++ {
@@ -69,24 +69,8 @@ func kindsOf(all []tfschema.TypeName) map[tfschema.TypeName]string {
 	return kinds
 }
 
-var wordPattern = regexp.MustCompile(`[A-Za-z0-9]+`)
-
-func plainKind(t tfschema.TypeName) string {
-	var kind string
-	if t.Mode == tfschema.Data {
-		kind = "Data"
-	}
-	for _, word := range wordPattern.FindAllString(t.Name, -1) {
-		kind += strings.ToUpper(word[:1]) + word[1:]
-	}
-	if kind == "" || kind[0] <= '9' {
-		return "X" + kind // a kind starts with a letter
-	}
-	return kind
-}
-
 func hashedKind(t tfschema.TypeName, attempt int) string {
-	kind := plainKind(t)
+	kind := t.Kind()
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s.%s.%d", t.Mode, t.Name, attempt))
 	return fmt.Sprintf("%s%x", kind[:min(len(kind), longestKind-2*hashBytes)], sum[:hashBytes])
 }

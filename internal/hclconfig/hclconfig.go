@@ -19,9 +19,11 @@ type Requirement struct{ LocalName, Source, Version string }
 func Require(body *hclwrite.Body, providers ...Requirement) {
 	required := body.AppendNewBlock("terraform", nil).Body().AppendNewBlock("required_providers", nil).Body()
 	for _, p := range providers {
-		required.SetAttributeValue(p.LocalName, cty.ObjectVal(map[string]cty.Value{
-			"source": cty.StringVal(p.Source), "version": cty.StringVal(p.Version),
-		}))
+		requirement := map[string]cty.Value{"source": cty.StringVal(p.Source)}
+		if p.Version != "" {
+			requirement["version"] = cty.StringVal(p.Version)
+		}
+		required.SetAttributeValue(p.LocalName, cty.ObjectVal(requirement))
 	}
 }
 

@@ -66,7 +66,7 @@ func (r *Resolver) Resolve(ctx context.Context, o *object.Object, resource *tfsc
 	if err := checkTargets(entries, o.Arguments); err != nil {
 		return nil, err
 	}
-	if err := in.checkPaths(o.Spec, resource.Block); err != nil {
+	if err := in.checkPaths(o.Spec, resource); err != nil {
 		return nil, err
 	}
 	if in.output, err = checkOutput(o.Spec.WriteSecret); err != nil {
@@ -158,7 +158,11 @@ func checkTargets(entries []entry, arguments document.Object) error {
 	return nil
 }
 
-func (in *Inputs) checkPaths(spec v1alpha1.ObjectSpec, block *tfschema.Block) error {
+func (in *Inputs) checkPaths(spec v1alpha1.ObjectSpec, resource *tfschema.Resource) error {
+	block := resource.Block
+	if resource.Mode == tfschema.Module { // there they are addresses
+		spec.Lifecycle.AutoApprove = nil
+	}
 	for i, text := range spec.Lifecycle.IgnoreChanges {
 		field := fmt.Sprintf("spec.lifecycle.ignoreChanges[%d]", i)
 		location, err := locateArgument(block, field, text)

@@ -88,18 +88,21 @@ func (r *Resolver) oldCopies() (keys []string) {
 
 func (r *Resolver) missing(key object.Key) error {
 	var names []string
+	elsewhere := ""
 	if r.Kinds != nil {
 		for _, kind := range r.Kinds() {
 			if kind.Kind == key.Kind && kind.Group == key.Group {
 				return waiting("Waiting for %s, which does not exist", key)
 			}
-			names = append(names, kind.Kind)
+			if names = append(names, kind.Kind); kind.Kind == key.Kind {
+				elsewhere = max(elsewhere, kind.Group)
+			}
 		}
 	}
 	slices.Sort(names)
 	hint := suggest.Hint(key.Kind, slices.Compact(names))
-	if slices.Contains(names, key.Kind) {
-		hint = " (the kind is in another group)"
+	if elsewhere != "" {
+		hint = " (the kind is in another group: set group to " + elsewhere + ")"
 	}
 	return problem.New(v1alpha1.ReasonWaitingForInput, "Waiting for %s, whose kind does not exist in the group %s%s", key, key.Group, hint).
 		Advise("Correct the reference's kind or group, or apply a LotaProvider that has the kind.")
@@ -137,6 +140,9 @@ func (r *Resolver) readAttribute(ctx context.Context, namespace, field string, r
 
 // schemaOf returns the schema that a record's state was written with.
 func (r *Resolver) schemaOf(ctx context.Context, record *state.Record) (*tfschema.Resource, error) {
+	if record.Mode == tfschema.Module {
+		return record.OutputSchema(), nil
+	}
 	source, version, err := install.Requested("", record.Source, record.Version)
 	if err != nil {
 		return nil, err

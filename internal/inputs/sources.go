@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -109,16 +110,24 @@ func (r *Resolver) hold(field string, v value, overhead int) error {
 
 type dataGetter func(context.Context, object.Key) (data map[string][]byte, resourceVersion string, err error)
 
-func (r *Resolver) readKey(ctx context.Context, source object.Key, key string, get dataGetter) (value, error) {
+func (r *Resolver) readAll(ctx context.Context, source object.Key, get dataGetter) (map[string][]byte, error) {
 	saw := r.watch(source)
 	data, version, err := get(ctx, source)
 	if apierrors.IsNotFound(err) {
-		return value{}, waiting("Waiting for %s, which does not exist", source)
+		return nil, waiting("Waiting for %s, which does not exist", source)
 	}
 	if err != nil {
-		return value{}, fmt.Errorf("reading %s: %w", source, err)
+		return nil, fmt.Errorf("reading %s: %w", source, err)
 	}
 	saw(version)
+	return data, nil
+}
+
+func (r *Resolver) readKey(ctx context.Context, source object.Key, key string, get dataGetter) (value, error) {
+	data, err := r.readAll(ctx, source, get)
+	if err != nil {
+		return value{}, err
+	}
 	content, ok := data[key]
 	if !ok {
 		return value{}, waiting("Waiting for the key %q in %s%s", key, source, suggest.Hint(key, slices.Collect(maps.Keys(data))))
@@ -149,10 +158,15 @@ func (r *Resolver) configMapData(ctx context.Context, key object.Key) (map[strin
 	if err != nil {
 		return nil, "", err
 	}
+	return KeysOf(configMap), configMap.ResourceVersion, nil
+}
+
+// KeysOf returns a ConfigMap's text and binary keys together.
+func KeysOf(configMap *corev1.ConfigMap) map[string][]byte {
 	data := map[string][]byte{}
 	maps.Copy(data, configMap.BinaryData)
 	for name, text := range configMap.Data {
 		data[name] = []byte(text)
 	}
-	return data, configMap.ResourceVersion, nil
+	return data
 }

@@ -1,4 +1,4 @@
-// Package install finds or downloads the CLI, installs providers through it, and
+// Package install finds or downloads the CLI, installs providers and modules through it, and
 // keeps each provider's schema on disk. All that it stores is a cache.
 package install
 
@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -34,7 +35,9 @@ type Options struct {
 	Mirror string
 	// Allowed are globs over [host/]namespace/type. Default: every source.
 	Allowed []string
-	// Sandbox confines a provider while its schema is read.
+	// ModuleDir holds the modules that may be named by a local path. Default: there are none.
+	ModuleDir string
+	// Sandbox confines a provider while its schema is read, and the CLI while it fetches a module.
 	Sandbox bool
 	// ReleasesURL and ReleasesKey replace HashiCorp's release server and its signing key.
 	ReleasesURL, ReleasesKey string
@@ -60,6 +63,8 @@ type Installer struct {
 	slots map[string]*slot
 	// used holds the versions that have been asked for, by the identity of their source.
 	used map[string][]*version.Version
+	// trees holds each *Tree that has been checked, by its digest.
+	trees sync.Map
 }
 
 // New prepares the cache.
@@ -67,6 +72,11 @@ func New(options Options) (*Installer, error) {
 	var err error
 	if options.DataDir, err = filepath.Abs(options.DataDir); err != nil {
 		return nil, err
+	}
+	if options.ModuleDir != "" {
+		if options.ModuleDir, err = filepath.Abs(options.ModuleDir); err != nil {
+			return nil, err
+		}
 	}
 	if options.Mirror, err = checkMirror(options.Mirror); err != nil {
 		return nil, err
@@ -208,11 +218,7 @@ func (i *Installer) download(ctx context.Context, p *Package) error {
 		return err
 	}
 	env := map[string]string{"TF_CLI_CONFIG_FILE": cliConfig, "TMPDIR": p.Dir}
-	for _, variable := range os.Environ() { // tokens for private registries; init runs no provider
-		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, tokenPrefix) {
-			env[name] = value
-		}
-	}
+	maps.Copy(env, registryTokens()) // init runs no provider
 	if err := Supervised(tf, launch.Spec{Program: p.CLI.Path, Dir: p.Dir, Env: env}); err != nil {
 		return err
 	}

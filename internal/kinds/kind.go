@@ -100,6 +100,13 @@ func (k *Kind) Has(key object.Key) bool {
 	return found
 }
 
+// Each calls visit for every cached object of a watched kind.
+func (k *Kind) Each(visit func(*unstructured.Unstructured)) {
+	for _, item := range k.informer.GetStore().List() {
+		visit(item.(*unstructured.Unstructured))
+	}
+}
+
 // Live returns an object from the API server, or nil.
 func (k *Kind) Live(ctx context.Context, key object.Key) (*object.Object, error) {
 	u, err := k.client.Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
@@ -120,7 +127,10 @@ func (k *Kind) HasObjects(ctx context.Context) (bool, error) {
 
 // Accepts reports whether a strict dry run takes an object with these arguments.
 func (k *Kind) Accepts(ctx context.Context, namespace string, arguments document.Object) (bool, error) {
-	spec, _ := document.Set(arguments, document.Path{}.Key("provider"), "probe")
+	spec := document.Value(arguments)
+	if k.Type.Mode != tfschema.Module {
+		spec, _ = document.Set(arguments, document.Path{}.Key("provider"), "probe")
+	}
 	probe := &unstructured.Unstructured{Object: document.Object{"spec": spec}}
 	probe.SetGroupVersionKind(k.WithVersion(v1alpha1.Version))
 	probe.SetGenerateName("probe-")

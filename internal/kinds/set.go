@@ -71,7 +71,7 @@ func (s *Set) Of(crd *apiextensionsv1.CustomResourceDefinition) *Kind {
 // Each calls visit for every cached object.
 func (s *Set) Each(visit func(*unstructured.Unstructured)) {
 	for _, k := range s.all() {
-		k.each(visit)
+		k.Each(visit)
 	}
 }
 
@@ -79,12 +79,6 @@ func (s *Set) all() []*Kind {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return slices.Collect(maps.Values(s.kinds))
-}
-
-func (k *Kind) each(visit func(*unstructured.Unstructured)) {
-	for _, item := range k.informer.GetStore().List() {
-		visit(item.(*unstructured.Unstructured))
-	}
 }
 
 // rewatchDelay is long enough for every API server to have taken up a CRD's new schema.
@@ -114,11 +108,11 @@ func (s *Set) Sync(ctx context.Context, group string, crds []apiextensionsv1.Cus
 		case crd == nil || crd.UID != k.uid || k.Pruned() && time.Since(*k.widened.Load()) >= rewatchDelay:
 			k.stop()
 			delete(s.kinds, name)
-			k.each(s.handler.Removed)
+			k.Each(s.handler.Removed)
 		case crd.DeletionTimestamp != nil && !k.going:
 			// An object that was terminating already gets no event of its own.
 			k.going = true
-			k.each(s.handler.Removed)
+			k.Each(s.handler.Removed)
 		case k.Pruned():
 			again = rewatchDelay
 		}

@@ -24,16 +24,17 @@ func (l Ledger) After(e Event) Ledger {
 type Restored struct {
 	Requests Requests
 	Now      time.Time
+	OfModule bool
 }
 
 func (e Restored) apply(l *Ledger) {
 	// Every plan id ends, also those that were given out since the backup.
 	l.facts.IDInDoubt, l.facts.WaitingPlan, l.facts.PlanCounter = true, "", e.Now.UnixNano()
-	l.facts.LastLifecycle = nil
+	l.facts.LastLifecycle, l.facts.MayLackResources = nil, e.OfModule
 	l.handle(e.Requests) // what was asked for since the backup must not be done again
 	if intent := l.facts.Intent; intent != nil {
 		// The resource may have been made and replaced since, so an empty address proves nothing.
-		l.facts.Intent = &Intent{ID: intent.ID, Started: intent.Started, BeforeDestroy: intent.BeforeDestroy}
+		l.facts.Intent = &Intent{ID: intent.ID, Started: intent.Started, BeforeDestroy: intent.BeforeDestroy, Addresses: intent.Addresses}
 	}
 }
 

@@ -27,11 +27,15 @@ const (
 	FinalizerRemovedByHand
 	// MayBeShared is a deletion of what may be another record's resource too.
 	MayBeShared
+	// WithoutFiles is a deletion in a module whose files cannot be had any more.
+	WithoutFiles
 	// OldCopyInUse is the deletion of an old copy that other objects have yet to move off.
 	OldCopyInUse
 
 	// Replacement is a replacement that the policy does not allow unasked.
 	Replacement
+	// Removal is a resource that a module would destroy or let go of, while its object stays.
+	Removal
 	// DifferentAfterEndpointChange is a resource that is not as it was, since the provider points at another endpoint.
 	DifferentAfterEndpointChange
 	// AdoptedAndUnmatched is the deletion of an adopted resource that is not known to match its spec.
@@ -57,6 +61,8 @@ type Hold struct {
 type Policy struct {
 	RequireApproval v1alpha1.Approval
 	AutoApprove     []document.Path
+	// AutoApproveAddresses takes its place for a module. They are globs.
+	AutoApproveAddresses []string
 	// DeletedAt is zero unless the object is being deleted.
 	DeletedAt time.Time
 }
@@ -87,6 +93,8 @@ func Decide(l Ledger, p Plan, policy Policy) []Hold {
 
 func approvable(cause Cause, c Change) bool {
 	switch {
+	case c.Address.InModule(): // a person can say that there is nothing at an address
+		return true
 	case c.Action == runner.Delete: // what nobody has named cannot be destroyed
 		return cause != RecordMissing && (cause != CreateCutOff || c.Found != nil)
 	case cause == CreateCutOff: // a plan that creates nothing would leave the question open
@@ -104,7 +112,7 @@ func Approved(holds []Hold, id, annotation string) bool {
 // doubt returns a cause that no policy lifts, since LOTA cannot tell what the change would do.
 func (l Ledger) doubt(c Change, place Place, policy Policy) Cause {
 	switch deletion := l.doubtsOfDeletion(c, policy); {
-	case c.Address == Current && l.facts.Intent != nil:
+	case c.Address == Current && l.facts.Intent != nil, slices.Contains(l.InDoubt(), c.Address.Resource):
 		return CreateCutOff
 	case c.Action == runner.NoOp:
 		return 0
@@ -122,7 +130,7 @@ func (l Ledger) doubt(c Change, place Place, policy Policy) Cause {
 }
 
 func (l Ledger) doubtsOfDeletion(c Change, policy Policy) (causes []Cause) {
-	if c.Action != runner.Delete {
+	if c.Action != runner.Delete && (!c.Address.InModule() || c.Action != runner.Replace) {
 		return nil
 	}
 	if !policy.DeletedAt.IsZero() && policy.DeletedAt.Sub(l.facts.FinalizerRemovedAt) < finalizerDoubt {
@@ -130,6 +138,9 @@ func (l Ledger) doubtsOfDeletion(c Change, policy Policy) (causes []Cause) {
 	}
 	if c.Found != nil && c.MayBeShared {
 		causes = append(causes, MayBeShared)
+	}
+	if c.Found != nil && c.WithoutFiles {
+		causes = append(causes, WithoutFiles)
 	}
 	if c.Found != nil && c.InUse {
 		causes = append(causes, OldCopyInUse)
@@ -139,6 +150,9 @@ func (l Ledger) doubtsOfDeletion(c Change, policy Policy) (causes []Cause) {
 
 // caution returns a cause that requireApproval: Never lifts.
 func (l Ledger) caution(c Change, place Place, policy Policy) Cause {
+	if c.Address.InModule() {
+		return l.cautionInModule(c, place, policy)
+	}
 	deletes, always := c.Action == runner.Delete, policy.RequireApproval == v1alpha1.ApprovalAlways
 	switch {
 	case c.Action == runner.Replace && (always || l.facts.Adopted || !autoApproved(c, policy)):

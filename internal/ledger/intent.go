@@ -17,6 +17,8 @@ type Intent struct {
 	Started time.Time `json:"started"`
 	// BeforeDestroy says that the current instance was to stay beside the new one.
 	BeforeDestroy bool `json:"beforeDestroy,omitempty"`
+	// Addresses are those of the creates in a module.
+	Addresses []string `json:"addresses,omitempty"`
 	// Request is the value of the replace annotation that asked for it.
 	Request string `json:"request,omitempty"`
 

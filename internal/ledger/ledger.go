@@ -41,6 +41,10 @@ type Facts struct {
 	// IDInDoubt says that the resource may have another id than the state has. It
 	// holds from before an update, or from a restore, until the resource is seen.
 	IDInDoubt bool `json:"unconfirmed,omitempty"`
+	// MayLackResources says that a module may have made resources that the state lacks, since its record was lost or restored.
+	MayLackResources bool `json:"mayLackResources,omitempty"`
+	// Unfinished holds from before the apply of a module until one has done all of its plan, or nothing is left to do.
+	Unfinished bool `json:"unfinished,omitempty"`
 	// Adopted holds from an import, or from taking over a record, until the first change.
 	Adopted bool `json:"adopted,omitempty"`
 	// ImportClaim is the tag of the id that the resource was imported by.
@@ -81,19 +85,14 @@ type OldCopy struct {
 	Sighting
 }
 
-// Address names one instance in a state.
-type Address struct {
-	// Resource is the Terraform name of its resource.
-	Resource string
-	// OldCopy is Terraform's deposed key, or "" for the instance that is in use.
-	OldCopy string
-}
+// Address and Instances are a state's.
+type (
+	Address   = tfstate.Address
+	Instances = tfstate.Instances
+)
 
-// Current is the address of an object's own resource.
-var Current = Address{Resource: tfstate.ResourceName}
-
-// Instances is a state. It has no nil entry.
-type Instances map[Address]*tfstate.Instance
+// Current is the address of an object's own resource, or of a module's outputs.
+var Current = tfstate.Current
 
 // New returns the ledger of an object that has no record. Lost says that it has had one.
 // Annotations from before the resource's time do not act on it, so requests count as handled.
@@ -134,7 +133,7 @@ func (l Ledger) Lost() bool { return l.lost }
 
 // Occupied reports whether a resource exists, or may exist.
 func (l Ledger) Occupied() bool {
-	return len(l.instances) > 0 || l.facts.Intent != nil || l.facts.IDInDoubt
+	return len(l.instances) > 0 || l.facts.Intent != nil || l.facts.IDInDoubt || l.facts.MayLackResources
 }
 
 // BelongsTo reports whether the ledger is this object's, or that of the object that it was restored from.
@@ -144,7 +143,7 @@ func (l Ledger) BelongsTo(uid types.UID, lineage string) bool {
 
 // Matches reports whether the resource was as these arguments say when it was last checked.
 func (l Ledger) Matches(argumentsDigest string) bool {
-	return l.State() != nil && l.facts.ArgumentsDigest == argumentsDigest
+	return l.State() != nil && l.facts.ArgumentsDigest == argumentsDigest && !l.facts.Unfinished
 }
 
 // Digest returns a keyed digest of the parts.
@@ -167,10 +166,10 @@ func (l *Ledger) put(at Address, instance *tfstate.Instance) {
 	delete(next, at)
 	if at == Current {
 		l.facts.ImportClaim, l.facts.ArgumentsDigest = "", ""
-		return
+	} else if !at.InModule() {
+		l.facts.OldCopies = maps.Clone(l.facts.OldCopies)
+		delete(l.facts.OldCopies, at.OldCopy)
 	}
-	l.facts.OldCopies = maps.Clone(l.facts.OldCopies)
-	delete(l.facts.OldCopies, at.OldCopy)
 }
 
 // see stores an instance as the provider at a place has given it.

@@ -85,7 +85,7 @@ func (l Ledger) IsAt(at Address, settings Settings) bool {
 }
 
 func (l Ledger) sighting(at Address) Sighting {
-	if at == Current {
+	if at == Current || at.InModule() {
 		return l.facts.Sighting
 	}
 	return l.facts.OldCopies[at.OldCopy].Sighting

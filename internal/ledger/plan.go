@@ -31,6 +31,8 @@ type Change struct {
 
 	// MayBeShared says that a Delete may hit a resource that another instance stands for too.
 	MayBeShared bool
+	// WithoutFiles says that a Delete in a module goes by the state alone.
+	WithoutFiles bool
 	// InUse says that a Delete is of an old copy that other objects have yet to move off.
 	InUse bool
 }

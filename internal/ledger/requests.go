@@ -23,7 +23,7 @@ const mostReplaces = 100
 // WantsReplacement reports whether the replace annotation has yet to be acted on. A value
 // that comes back, as by a revert in Git, must not replace the resource again.
 func (l Ledger) WantsReplacement(r Requests) bool {
-	return l.State() != nil && l.isNewReplace(r.Replace)
+	return len(l.instances) > 0 && l.isNewReplace(r.Replace)
 }
 
 func (l Ledger) isNewReplace(value string) bool {
@@ -48,7 +48,9 @@ type Requested struct{ Requests }
 func (e Requested) apply(l *Ledger) {
 	if e.Untaint != "" && e.Untaint != l.facts.HandledUntaint {
 		l.facts.HandledUntaint = e.Untaint
-		l.put(Current, l.State().WithTaint(false))
+		for at, instance := range l.instances {
+			l.put(at, instance.WithTaint(instance.Tainted() && at.OldCopy != ""))
+		}
 	}
 	// The value names what is forgotten, so it cannot act twice.
 	if _, isOldCopy := l.facts.OldCopies[e.Forget]; isOldCopy {

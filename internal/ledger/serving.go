@@ -10,7 +10,7 @@ func (l Ledger) HasAttributes() bool {
 // ServesWhile reports whether an object that is not Ready, for this reason, still gives its attributes to
 // dependents that have state, and keeps its Secret. It does if its last apply succeeded, and it only waits.
 func (l Ledger) ServesWhile(reason string) bool {
-	if !l.HasAttributes() || l.facts.IDInDoubt || l.facts.ArgumentsDigest == "" {
+	if !l.HasAttributes() || l.facts.IDInDoubt || l.facts.Unfinished || l.facts.ArgumentsDigest == "" {
 		return false
 	}
 	switch reason {

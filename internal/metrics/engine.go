@@ -68,3 +68,33 @@ func (p measuredPlan) Apply(ctx context.Context) (runner.Result, error) {
 	p.engine.count("apply", start, err, result.Outcome == runner.Unknown)
 	return result, err
 }
+
+// MeasureModules is Measure for a LotaModule.
+func (m *Metrics) MeasureModules(engine runner.ModuleEngine, module string) runner.ModuleEngine {
+	return measuredModules{engine, &measuredEngine{metrics: m, provider: module}}
+}
+
+type measuredModules struct {
+	runner.ModuleEngine
+	counter *measuredEngine
+}
+
+func (e measuredModules) PlanModule(ctx context.Context, request runner.ModuleRequest) (*runner.ModulePlan, error) {
+	plan, err := measure(e.counter, "plan", func() (*runner.ModulePlan, error) { return e.ModuleEngine.PlanModule(ctx, request) })
+	if err == nil {
+		plan.SavedModule = measuredModulePlan{plan.SavedModule, e.counter}
+	}
+	return plan, err
+}
+
+type measuredModulePlan struct {
+	runner.SavedModule
+	counter *measuredEngine
+}
+
+func (p measuredModulePlan) Apply(ctx context.Context, save func(runner.Progress) error) (runner.ModuleResult, error) {
+	start := time.Now()
+	result, err := p.SavedModule.Apply(ctx, save)
+	p.counter.count("apply", start, err, len(result.InFlight) > 0)
+	return result, err
+}

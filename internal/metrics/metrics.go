@@ -9,6 +9,7 @@ import (
 var (
 	objectsDesc   = prometheus.NewDesc("lota_objects", "Objects by the reason of their Ready condition.", []string{"provider", "kind", "reason"}, nil)
 	providersDesc = prometheus.NewDesc("lota_providers", "LotaProviders by the reason of their Ready condition.", []string{"provider", "reason"}, nil)
+	modulesDesc   = prometheus.NewDesc("lota_modules", "LotaModules by the reason of their Ready condition.", []string{"provider", "reason"}, nil)
 	waitingDesc   = prometheus.NewDesc("lota_plans_waiting", "Plans that wait for approval.", []string{"provider", "action"}, nil)
 	recordsDesc   = prometheus.NewDesc("lota_records_without_object", "State records whose object does not exist.", nil, nil)
 	processesDesc = prometheus.NewDesc("lota_provider_processes", "Provider processes that are running.", nil, nil)
@@ -20,6 +21,7 @@ type Census struct {
 	Objects   map[ObjectLabels]int
 	Waiting   map[PlanLabels]int
 	Providers map[string]string // the reason, by provider
+	Modules   map[string]string // likewise
 	// RecordsWithoutObject is of the whole state namespace, whichever shard wrote them.
 	RecordsWithoutObject int
 	Processes            int
@@ -85,6 +87,9 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	}
 	for provider, reason := range census.Providers {
 		gauge(providersDesc, 1, provider, reason)
+	}
+	for module, reason := range census.Modules {
+		gauge(modulesDesc, 1, module, reason)
 	}
 	gauge(recordsDesc, census.RecordsWithoutObject)
 	gauge(processesDesc, census.Processes)

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,6 +49,17 @@ func ProviderKey(namespace, name string) Key {
 	return Key{Group: v1alpha1.GroupVersion.Group, Kind: "LotaProvider", Namespace: namespace, Name: name}
 }
 
+// ModuleKey identifies a LotaModule.
+func ModuleKey(namespace, name string) Key {
+	return Key{Group: v1alpha1.GroupVersion.Group, Kind: "LotaModule", Namespace: namespace, Name: name}
+}
+
+// IsModule reports whether the key is that of a LotaModule.
+func (k Key) IsModule() bool { return k == ModuleKey(k.Namespace, k.Name) }
+
+// Ref returns the key as namespace/name.
+func (k Key) Ref() string { return k.Namespace + "/" + k.Name }
+
 var kindPrefix = regexp.MustCompile(`^(?:Data([A-Z][a-z0-9]*)|([A-Za-z][a-z0-9]*))`)
 
 // RefKey identifies what a reference made in namespace points at.
@@ -57,6 +69,9 @@ func RefKey(namespace string, ref v1alpha1.ObjectRef) Key {
 		key.Group = v1alpha1.GroupOf(strings.ToLower(match[1] + match[2]))
 	}
 	key.Group = strings.TrimSuffix(key.Group, "/"+v1alpha1.Version) // copied from an apiVersion
+	if key.Group != "" && !strings.Contains(key.Group, ".") {       // as a LotaModule spells it
+		key.Group = v1alpha1.GroupOf(key.Group)
+	}
 	return key
 }
 
@@ -69,11 +84,16 @@ type Object struct {
 	Status v1alpha1.ObjectStatus `json:"status"`
 	// Arguments are the rest of spec: the resource's own. They are shared with the source, so read-only.
 	Arguments document.Object `json:"-"`
+	// Module is the LotaModule that has been chosen for it, if that is not yet in its status.
+	Module Key `json:"-"`
 }
 
 var sharedKeys = map[string]bool{
-	"provider": true, "valuesFrom": true, "dependsOn": true, "sensitivePaths": true, "writeSecret": true, "lifecycle": true,
+	"provider": true, "moduleRef": true, "valuesFrom": true, "dependsOn": true, "sensitivePaths": true, "writeSecret": true, "lifecycle": true,
 }
+
+// IsSharedField reports whether a field of a spec is LOTA's own.
+func IsSharedField(name string) bool { return sharedKeys[name] }
 
 // From decodes an object.
 func From(u *unstructured.Unstructured) (*Object, error) {
@@ -102,8 +122,35 @@ func (o *Object) Key() Key {
 	return Key{Group: o.GroupVersionKind().Group, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
 }
 
-// Provider identifies the object's LotaProvider.
-func (o *Object) Provider() Key { return ProviderNamed(o.Namespace, o.Spec.Provider) }
+// Provider identifies the object's LotaProvider, or its LotaModule. That has no name until one has been chosen.
+func (o *Object) Provider() Key {
+	if o.Spec.Provider != "" {
+		return ProviderNamed(o.Namespace, o.Spec.Provider)
+	}
+	return cmp.Or(o.Module, ModuleNamed(o.Namespace, cmp.Or(o.Spec.ModuleRef, o.Status.Module)))
+}
+
+// ProviderOf is Provider for an object that has not been decoded.
+func ProviderOf(u *unstructured.Unstructured) Key {
+	text := func(fields ...string) string {
+		value, _, _ := unstructured.NestedString(u.Object, fields...)
+		return value
+	}
+	o := Object{Spec: v1alpha1.ObjectSpec{Provider: text("spec", "provider"), ModuleRef: text("spec", "moduleRef")}}
+	o.Namespace, o.Status.Module = u.GetNamespace(), text("status", "module")
+	return o.Provider()
+}
+
+// ModuleNamed identifies the LotaModule that a spec.moduleRef in namespace means.
+func ModuleNamed(namespace, ref string) Key {
+	key := ProviderNamed(namespace, strings.TrimSpace(ref))
+	return ModuleKey(key.Namespace, key.Name)
+}
+
+// Allows reports whether a LotaProvider or a LotaModule in the namespace own, with these allowedNamespaces, serves another.
+func Allows(own string, allowed []string, namespace string) bool {
+	return own == namespace || slices.Contains(allowed, namespace) || slices.Contains(allowed, "*")
+}
 
 // ProviderNamed identifies the LotaProvider that a spec.provider in namespace means.
 func ProviderNamed(namespace, provider string) Key {

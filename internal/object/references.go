@@ -45,6 +45,25 @@ func ProviderReferences(p *v1alpha1.LotaProvider) []Key {
 	return r.keys
 }
 
+// ModuleReferences returns the objects that a LotaModule takes values from.
+func ModuleReferences(m *v1alpha1.LotaModule) []Key {
+	r := references{namespace: m.Namespace}
+	for _, variable := range m.Spec.Fixed {
+		r.addSource(variable.ValueFrom)
+	}
+	return r.keys
+}
+
+// ModuleProviders returns the LotaProviders that a LotaModule names.
+func ModuleProviders(m *v1alpha1.LotaModule) (keys []Key) {
+	for _, p := range m.Spec.Providers {
+		if key := ProviderNamed(m.Namespace, p.Provider); !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
 // FindCycle returns a way from start back to itself, with start at both ends, or nil.
 func FindCycle(start Key, next func(Key) []Key) []Key {
 	visited := map[Key]bool{}

@@ -83,7 +83,7 @@ func (o *approval) check(l *live) error {
 	switch {
 	case !l.isCurrent():
 		return fmt.Errorf("the operator has not yet planned the latest spec of %s: try again in a moment", l.Key())
-	case plan == nil || reason != v1alpha1.ReasonAwaitingApproval && (!uncertain || l.Terminating()):
+	case plan == nil || reason != v1alpha1.ReasonAwaitingApproval && (!uncertain || l.Terminating() && !l.Provider().IsModule()):
 		return fmt.Errorf("%s does not wait for approval. %s", l.Key(), stateOf(l))
 	case o.planID != "" && plan.ID != o.planID:
 		return fmt.Errorf("the plan of %s is %s, not %s: review it again", l.Key(), plan.ID, o.planID)

@@ -1,11 +1,13 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,7 +27,10 @@ import (
 
 const fieldManager = "kubectl-lota"
 
-var providerKind = kindOf(object.ProviderKey("", ""))
+var providerKind, moduleKind = kindOf(object.ProviderKey("", "")), kindOf(object.ModuleKey("", ""))
+
+// isGenerated is false for the kinds that administrators write, from which all others are generated.
+func isGenerated(kind schema.GroupKind) bool { return kind.Group != v1alpha1.GroupVersion.Group }
 
 func kindOf(key object.Key) schema.GroupKind {
 	return schema.GroupKind{Group: key.Group, Kind: key.Kind}
@@ -43,7 +48,7 @@ type cluster struct {
 	objects   dynamic.Interface
 	core      corev1client.CoreV1Interface
 	discovery discovery.CachedDiscoveryInterface
-	// kinds are LOTA's, LotaProvider included.
+	// kinds are LOTA's, LotaProvider and LotaModule included.
 	kinds map[schema.GroupKind]schema.GroupVersionResource
 }
 
@@ -88,7 +93,7 @@ func (a *app) connect() (*cluster, error) {
 
 var errNotInstalled = errors.New("LOTA is not installed in this cluster: run kubectl lota install")
 
-// live is an object as it was read: of a generated kind, or a LotaProvider.
+// live is an object as it was read: of a generated kind, a LotaProvider or a LotaModule.
 type live struct {
 	*object.Object
 	raw *unstructured.Unstructured
@@ -99,14 +104,25 @@ func decode(u *unstructured.Unstructured) (*live, error) {
 	return &live{Object: o, raw: u}, err
 }
 
-func (l *live) isProvider() bool { return kindOf(l.Key()) == providerKind }
-
 // isCurrent reports whether the status is about the present spec.
 func (l *live) isCurrent() bool { return l.Status.ObservedGeneration == l.Generation }
 
-func asProvider(u *unstructured.Unstructured) (*v1alpha1.LotaProvider, error) {
-	var p v1alpha1.LotaProvider
-	return &p, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &p)
+// as converts an object to its Go type.
+func as[T v1alpha1.LotaProvider | v1alpha1.LotaModule | corev1.ConfigMap](u *unstructured.Unstructured) (*T, error) {
+	var typed T
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &typed); err != nil {
+		return nil, fmt.Errorf("%s %s: %w", u.GetKind(), u.GetName(), err)
+	}
+	return &typed, nil
+}
+
+// mustGet returns a LotaProvider or a LotaModule, which must exist.
+func mustGet[T v1alpha1.LotaProvider | v1alpha1.LotaModule](ctx context.Context, c *cluster, key object.Key) (*T, error) {
+	l, err := c.get(ctx, key)
+	if l == nil {
+		return nil, cmp.Or(err, fmt.Errorf("%s does not exist", key))
+	}
+	return as[T](l.raw)
 }
 
 // get returns nil if the object, or its kind, does not exist.

@@ -9,10 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/crdgen"
@@ -30,22 +28,22 @@ func (a *app) crdsCommand() *cobra.Command {
 	spec := &v1alpha1.LotaProviderSpec{Resources: &v1alpha1.Selection{}, DataSources: &v1alpha1.Selection{}}
 	cmd := &cobra.Command{
 		Use:     "crds (PROVIDER --version VERSION | -f FILE)",
-		Short:   "Print a provider's CRDs, with no cluster",
+		Short:   "Print the CRDs of providers and modules, with no cluster",
 		Example: "  kubectl lota crds postgresql --version 1.26.0\n  kubectl lota crds -f lotaprovider.yaml",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			specs := []*v1alpha1.LotaProviderSpec{spec}
+			in := &definitions{providers: []*v1alpha1.LotaProviderSpec{spec}}
 			switch {
 			case len(args) == 1 && spec.Version != "":
 				spec.Name = args[0]
 			case len(args) == 0 && len(files) > 0:
-				if specs, err = providersIn(files); err != nil {
+				if in, err = definitionsIn(files); err != nil {
 					return err
 				}
 			default:
-				return errors.New("give a provider with --version, or a file of LotaProviders with -f")
+				return errors.New("give a provider with --version, or a file of LotaProviders or LotaModules with -f")
 			}
-			manifests, err := crdsOf(cmd.Context(), &p, specs)
+			manifests, err := crdsOf(cmd.Context(), &p, in)
 			if err != nil {
 				return err
 			}
@@ -53,7 +51,8 @@ func (a *app) crdsCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVarP(&files, "filename", "f", nil, "Files or directories that hold LotaProviders; - is standard input")
+	flags.StringSliceVarP(&files, "filename", "f", nil, "Files or directories that hold LotaProviders or LotaModules; - is standard input")
+	flags.StringVar(&p.options.ModuleDir, "module-dir", "", "The folder that holds the modules whose address is a local path")
 	flags.StringVar(&spec.Version, "version", "", "The provider's exact version")
 	flags.StringVar(&spec.Source, "source", "", "The provider's registry address, as in a LotaProvider")
 	flags.StringSliceVar(&spec.Resources.Include, "include", nil, "Globs of the resources to include (default: all)")
@@ -67,31 +66,24 @@ func (a *app) crdsCommand() *cobra.Command {
 	return cmd
 }
 
-func providersIn(files []string) ([]*v1alpha1.LotaProviderSpec, error) {
-	infos, err := resource.NewLocalBuilder().Unstructured().FilenameParam(false, &resource.FilenameOptions{Filenames: files}).Flatten().Do().Infos()
-	if err != nil {
-		return nil, err
-	}
-	var specs []*v1alpha1.LotaProviderSpec
-	for _, info := range infos {
-		if u := info.Object.(*unstructured.Unstructured); u.GroupVersionKind().GroupKind() == providerKind {
-			p, err := asProvider(u)
-			if err != nil {
-				return nil, fmt.Errorf("%s: LotaProvider %s: %w", info.Source, info.Name, err)
-			}
-			specs = append(specs, &p.Spec)
-		}
-	}
-	if len(specs) == 0 {
-		return nil, errors.New("the files hold no LotaProvider")
-	}
-	return specs, nil
-}
-
-// crdsOf merges the CRDs of providers that share a name, as the operator does.
-func crdsOf(ctx context.Context, p *providers, specs []*v1alpha1.LotaProviderSpec) ([]document.Object, error) {
+// crdsOf merges the CRDs of one name, as the operator does.
+func crdsOf(ctx context.Context, p *providers, in *definitions) ([]document.Object, error) {
 	crds := map[string]*apiextensionsv1.CustomResourceDefinition{}
-	for _, spec := range specs {
+	add := func(crd *apiextensionsv1.CustomResourceDefinition) {
+		if earlier := crds[crd.Name]; earlier != nil {
+			crd = crdgen.Merge(earlier, crd)
+		}
+		crds[crd.Name] = crd
+	}
+	for _, m := range in.modules {
+		schema, err := in.schemaOf(ctx, p, m)
+		if err != nil {
+			return nil, fmt.Errorf("LotaModule %s: %w", m.Name, err)
+		}
+		origin, names := crdgen.ForModule(&m.Spec, schema)
+		add(crdgen.Generate(origin, names, schema))
+	}
+	for _, spec := range in.providers {
 		if errs := validation.IsDNS1035Label(spec.Name); errs != nil {
 			return nil, fmt.Errorf("%q is not a provider's name (spec.name), such as postgresql; an address goes in its source", spec.Name)
 		}
@@ -109,10 +101,7 @@ func crdsOf(ctx context.Context, p *providers, specs []*v1alpha1.LotaProviderSpe
 			if err != nil {
 				return nil, err
 			}
-			if earlier := crds[crd.Name]; earlier != nil {
-				crd = crdgen.Merge(earlier, crd)
-			}
-			crds[crd.Name] = crd
+			add(crd)
 		}
 	}
 	var manifests []document.Object

@@ -97,7 +97,7 @@ func (a *app) exampleFromCluster(ctx context.Context, typed string) (string, err
 	var kinds, matches []string
 	var found schema.GroupKind
 	for kind, r := range c.kinds {
-		if kind == providerKind {
+		if !isGenerated(kind) {
 			continue
 		}
 		if kinds = append(kinds, kind.Kind); spells(name, kind.Kind, r.Resource) && (group == "" || group == kind.Group) {
@@ -106,7 +106,7 @@ func (a *app) exampleFromCluster(ctx context.Context, typed string) (string, err
 	}
 	switch slices.Sort(matches); len(matches) {
 	case 0:
-		return "", fmt.Errorf("the cluster has no generated kind %s%s: install its provider, or give --version", typed, suggest.Hint(name, kinds))
+		return "", fmt.Errorf("the cluster has no generated kind %s%s: install its provider or module, or give --version", typed, suggest.Hint(name, kinds))
 	case 1:
 		kind := found.WithVersion(v1alpha1.Version)
 		root, err := c.schemaOf(kind)
@@ -150,7 +150,7 @@ func (c *cluster) schemaOf(kind schema.GroupVersionKind) (*apiextensionsv1.JSONS
 func (c *cluster) someProvider(ctx context.Context, group string) string {
 	if list, err := c.objects.Resource(c.kinds[providerKind]).Namespace(c.namespace).List(ctx, metav1.ListOptions{}); err == nil {
 		for i := range list.Items {
-			if p, err := asProvider(&list.Items[i]); err == nil && v1alpha1.GroupOf(p.Spec.Name) == group {
+			if p, err := as[v1alpha1.LotaProvider](&list.Items[i]); err == nil && v1alpha1.GroupOf(p.Spec.Name) == group {
 				return p.Name
 			}
 		}

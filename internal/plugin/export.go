@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
@@ -34,6 +35,8 @@ type exporting struct {
 
 	resolver inputs.Resolver
 	used     map[object.Key]*usedProvider
+	// destroying counts the objects whose deletion would destroy a resource.
+	destroying int
 }
 
 // usedProvider is a LotaProvider that an exported object names.
@@ -82,22 +85,29 @@ func (o *exporting) run(ctx context.Context, objects []*live) error {
 		Installer: installer, Redactor: &redact.Redactor{},
 	}
 	var resources []exporter.Resource
+	var calls []exporter.Call
 	var result exported
 	for _, l := range objects {
 		if l.Observes() || l.Terminating() {
 			o.tell("warning: %s is left out, because it is only observed or is being deleted", l.Key())
 			continue
 		}
-		resource, err := o.resolve(ctx, l)
+		if l.Provider().IsModule() {
+			calls = append(calls, exporter.Call{})
+			calls[len(calls)-1], err = o.resolveCall(ctx, l)
+		} else {
+			resources = append(resources, exporter.Resource{})
+			resources[len(resources)-1], err = o.resolve(ctx, l)
+		}
 		if err != nil {
 			return fmt.Errorf("%s: %s", l.Key(), render.Line(o.resolver.Redactor.Message(err.Error())))
 		}
-		resources, result.Objects = append(resources, resource), append(result.Objects, l.Key())
+		result.Objects = append(result.Objects, l.Key())
 	}
-	if len(resources) == 0 {
+	if len(result.Objects) == 0 {
 		return errors.New("there is nothing to export")
 	}
-	module, err := exporter.Module(resources, o.resolver.Redactor, string(uuid.NewUUID()))
+	module, err := exporter.Module(resources, calls, o.resolver.Redactor, string(uuid.NewUUID()))
 	if err != nil {
 		return err
 	}
@@ -108,7 +118,10 @@ func (o *exporting) run(ctx context.Context, objects []*live) error {
 	if err := writePrivate(files); err != nil {
 		return err
 	}
-	o.advise(resources)
+	o.tell("Exported %d objects, which LOTA still manages. Every file but %s holds secrets.", len(result.Objects), exporter.ConfigFile)
+	if o.destroying > 0 {
+		o.tell("warning: deleting %d of them would DESTROY their resources: set lifecycle.onDelete to Orphan first", o.destroying)
+	}
 	if result.Files = slices.Sorted(maps.Keys(files)); o.output != forPeople {
 		return o.output.print(o.Out, result)
 	}
@@ -116,19 +129,13 @@ func (o *exporting) run(ctx context.Context, objects []*live) error {
 	return err
 }
 
-func (o *exporting) advise(resources []exporter.Resource) {
-	destroying := 0
-	for _, r := range resources {
-		if r.Schema.Mode == tfschema.Managed && r.Object.Policy(o.used[r.Provider.Key].defaults).OnDelete == v1alpha1.OnDeleteDestroy {
-			destroying++
-		}
-		if !isSettled(r) {
-			o.tell("warning: %s is not Ready, or has a change that is not applied, so Terraform may plan one", r.Object.Key())
-		}
+// note warns of an object that is not settled, and counts one whose deletion would destroy.
+func (o *exporting) note(l *live, defaults v1alpha1.Policy, managed, settled bool) {
+	if managed && l.Policy(defaults).OnDelete == v1alpha1.OnDeleteDestroy {
+		o.destroying++
 	}
-	o.tell("Exported %d objects, which LOTA still manages. Every file but %s holds secrets.", len(resources), exporter.ConfigFile)
-	if destroying > 0 {
-		o.tell("warning: deleting %d of them would DESTROY their resources: set lifecycle.onDelete to Orphan first", destroying)
+	if !settled {
+		o.tell("warning: %s is not Ready, or has a change that is not applied, so Terraform may plan one", l.Key())
 	}
 }
 
@@ -163,7 +170,7 @@ func (o *exporting) resolve(ctx context.Context, l *live) (r exporter.Resource, 
 		return r, fmt.Errorf("its resource may exist, but the namespace %s has no record of it: check --state-namespace", o.stateNamespace)
 	case r.Record == nil:
 	case r.Record.Facts().Intent != nil:
-		return r, errors.New("a create is under way, or its outcome is unknown: export once that is settled")
+		return r, errCreating
 	case len(r.Record.OldCopies()) > 0:
 		return r, errors.New("a replacement has yet to destroy the old resource: export once that is settled")
 	case r.Record.Provider != p.Key:
@@ -171,19 +178,64 @@ func (o *exporting) resolve(ctx context.Context, l *live) (r exporter.Resource, 
 	default:
 		o.resolver.Redactor.Add(r.Record.SecretParts...)
 	}
-	r.Inputs, err = o.resolver.Resolve(ctx, l.Object, r.Schema)
+	if r.Inputs, err = o.resolver.Resolve(ctx, l.Object, r.Schema); err == nil {
+		o.note(l, p.defaults, t.Mode == tfschema.Managed, isSettled(r))
+	}
 	return r, err
+}
+
+var errCreating = errors.New("a create is under way, or its outcome is unknown: export once that is settled")
+
+// resolveCall takes a module's object as its record has it.
+func (o *exporting) resolveCall(ctx context.Context, l *live) (c exporter.Call, err error) {
+	switch c.Record, err = o.resolver.Records.Load(ctx, l.Key()); {
+	case err != nil:
+		return c, err
+	case c.Record == nil:
+		return c, fmt.Errorf("the namespace %s has no record of it: wait until it is applied, or check --state-namespace", o.stateNamespace)
+	case c.Record.Facts().Intent != nil:
+		return c, errCreating
+	case c.Record.Module.Digest == "" || c.Record.Facts().MayLackResources:
+		return c, errors.New("its record has not been matched with its module yet: export once it is Ready")
+	}
+	for _, binding := range c.Record.Module.Providers {
+		p, err := o.provider(ctx, binding.Provider)
+		if err != nil {
+			return c, err
+		}
+		c.Providers = append(c.Providers, &p.Provider)
+	}
+	m, err := mustGet[v1alpha1.LotaModule](ctx, o.cluster, c.Record.Provider)
+	if err != nil {
+		return c, err
+	}
+	facts := c.Record.Facts()
+	o.note(l, m.Spec.Defaults, true, l.IsReady() || l.Spec.Lifecycle.Suspend && facts.WaitingPlan == "" && !facts.Unfinished)
+	if c.Record.Module.Source.Address == "" {
+		c.Files, err = o.filesOf(ctx, m, c.Record.Module.Digest)
+	}
+	return c, err
+}
+
+// filesOf returns the files that a LotaModule holds, which must be those that were applied.
+func (o *exporting) filesOf(ctx context.Context, m *v1alpha1.LotaModule, digest string) (map[string][]byte, error) {
+	if m.Status.Digest != digest || m.Status.ObservedGeneration != m.Generation || !meta.IsStatusConditionTrue(m.Status.Conditions, v1alpha1.ConditionReady) {
+		return nil, fmt.Errorf("LotaModule %s is not Ready, or has other files than were applied: export once the object has followed it", m.Name)
+	}
+	source, err := o.resolver.ModuleSource(ctx, m.Namespace, m.Spec.Source)
+	for name := range source.Files {
+		if !filepath.IsLocal(name) {
+			return nil, fmt.Errorf("the path %q leaves the module", name)
+		}
+	}
+	return source.Files, err
 }
 
 func (o *exporting) provider(ctx context.Context, key object.Key) (*usedProvider, error) {
 	if p := o.used[key]; p != nil {
 		return p, nil
 	}
-	u, err := o.objects.Resource(o.kinds[providerKind]).Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
-	if err != nil {
-		return nil, err
-	}
-	provider, err := asProvider(u)
+	provider, err := mustGet[v1alpha1.LotaProvider](ctx, o.cluster, key)
 	if err != nil {
 		return nil, err
 	}

@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
@@ -20,6 +22,7 @@ import (
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/plugin/importer"
 	"github.com/lota-operator/lota/internal/plugin/render"
 	"github.com/lota-operator/lota/internal/state"
@@ -42,6 +45,7 @@ type importing struct {
 	options   importer.Options
 	output    format
 	versions  map[string]string
+	modules   map[string]string
 
 	lockFile, secretsFile, stateNamespace string
 }
@@ -59,6 +63,7 @@ func (a *app) importCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&o.options.WithRecords, "records", false, "Store each resource's state in the cluster, where the operator takes it over")
 	flags.StringToStringVar(&o.options.Rename, "provider", nil, "The LotaProvider for a provider of the state, as in postgresql=pg-prod")
+	flags.StringToStringVar(&o.modules, "module", nil, "Make a module call one object of a LotaModule, as in module.orders=platform/app-database")
 	flags.StringToStringVar(&o.versions, "provider-version", nil, "The version that wrote the state, as in postgresql=1.26.0 (default: the lock file's)")
 	flags.StringVar(&o.lockFile, "lock-file", "", "The dependency lock file (default: "+install.LockFile+" beside the state)")
 	flags.StringVar(&o.options.Prefix, "prefix", "", "Start every object's name with this")
@@ -130,6 +135,9 @@ func (o *importing) convert(ctx context.Context, path string) (*importer.Result,
 	if o.options.Namespace, err = o.currentNamespace(); err != nil {
 		return nil, err
 	}
+	if err := o.findModules(ctx); err != nil {
+		return nil, fmt.Errorf("--module: %w", err)
+	}
 	o.options.Provider = func(ctx context.Context, source install.Source) (*importer.Provider, error) {
 		version := cmp.Or(o.versions[source.String()], o.versions[source.Type], locked[source.Identity()])
 		if version == "" {
@@ -143,6 +151,34 @@ func (o *importing) convert(ctx context.Context, path string) (*importer.Result,
 		return importer.Installed(pkg), nil
 	}
 	return importer.Convert(ctx, file, o.options)
+}
+
+// findModules reads the LotaModules that --module names, and their providers.
+func (o *importing) findModules(ctx context.Context) error {
+	if len(o.modules) == 0 {
+		return nil
+	}
+	c, err := o.connect()
+	if err != nil {
+		return err
+	}
+	o.options.Modules = map[string]importer.Module{}
+	for call, name := range o.modules {
+		var m importer.Module
+		if m.LotaModule, err = mustGet[v1alpha1.LotaModule](ctx, c, object.ModuleNamed(c.namespace, name)); err != nil {
+			return err
+		}
+		for _, given := range m.Spec.Providers {
+			key := object.ProviderNamed(m.Namespace, strings.TrimSpace(given.Provider))
+			p, err := mustGet[v1alpha1.LotaProvider](ctx, c, key)
+			if err != nil {
+				return err
+			}
+			m.Bindings = append(m.Bindings, state.Binding{Name: strings.TrimSpace(given.Name), Source: p.Status.Source, Provider: key})
+		}
+		o.options.Modules[call] = m
+	}
+	return nil
 }
 
 func (o *importing) readState(path string) (*tfstate.File, error) {
@@ -180,7 +216,7 @@ func (o *importing) checkRecords(ctx context.Context, objects []*importer.Object
 		case err != nil:
 			return nil, fmt.Errorf("reading the record of %s: %w", wanted.Object, err)
 		case existing == nil:
-		case existing.Provider == wanted.Provider && existing.State().Equal(wanted.State()):
+		case existing.Provider == wanted.Provider && maps.EqualFunc(existing.Instances(), wanted.Instances(), (*tfstate.Instance).Equal):
 			imported.Record = existing
 		default:
 			return nil, fmt.Errorf("%s has another record already (%s), which is never overwritten, so nothing was written: "+

@@ -75,7 +75,7 @@ func listPlans(out io.Writer, plans []render.Waiting) error {
 	_, _ = fmt.Fprintln(table, "NAMESPACE\tOBJECT\tACTION\tCHANGES\tREASON\tPLAN") // Flush reports it
 	for _, w := range plans {
 		_, _ = fmt.Fprintf(table, "%s\t%s/%s\t%s\t%d\t%s\t%s\n", w.Object.Namespace, w.Object.Kind, w.Object.Name,
-			w.Plan.Action, len(w.Plan.Changes)+int(w.Plan.OmittedChanges), w.Reason, render.Line(w.Plan.ID))
+			w.Plan.Action, w.Changes(), w.Reason, render.Line(w.Plan.ID))
 	}
 	return table.Flush()
 }

@@ -1,13 +1,17 @@
 package plugin
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/resource"
 )
 
@@ -20,7 +24,7 @@ type selection struct {
 	allNamespaces bool
 	// deliberate commands change objects, so they take all only when told to.
 	deliberate, all bool
-	// providers says that LotaProviders count as objects.
+	// providers says that LotaProviders and LotaModules count as objects.
 	providers bool
 }
 
@@ -72,9 +76,9 @@ func (s *selection) pick(a *app, args []string) (*cluster, []*live, error) {
 		if _, ok := c.kinds[kind]; !ok {
 			return nil, nil, fmt.Errorf("%s is not a kind of LOTA", kind)
 		}
-		if kind == providerKind && !s.providers {
+		if !isGenerated(kind) && !s.providers {
 			if named {
-				return nil, nil, errors.New("this command is for the objects of a LotaProvider, not for the LotaProvider itself")
+				return nil, nil, fmt.Errorf("this command is for the objects of a %s, not for the %[1]s itself", kind.Kind)
 			}
 			continue
 		}
@@ -101,12 +105,22 @@ func (s *selection) pickSome(a *app, args []string) (*cluster, []*live, error) {
 func (s *selection) resources(c *cluster) []string {
 	var names []string
 	for kind, r := range c.kinds {
-		if kind != providerKind || s.providers {
+		if isGenerated(kind) || s.providers && s.mayList(c, r) {
 			names = append(names, r.Resource+"."+r.Version+"."+r.Group)
 		}
 	}
 	slices.Sort(names)
 	return names
+}
+
+// mayList is false only if the user is refused, as a team's members are for an administrator's kinds.
+func (s *selection) mayList(c *cluster, r schema.GroupVersionResource) bool {
+	namespace := c.namespace
+	if s.allNamespaces {
+		namespace = metav1.NamespaceAll
+	}
+	_, err := c.objects.Resource(r).Namespace(namespace).List(context.Background(), metav1.ListOptions{Limit: 1})
+	return !apierrors.IsForbidden(err)
 }
 
 func (s *selection) where(c *cluster) string {

@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) reconcileCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "reconcile", Short: "Check objects, or LotaProviders, against the world now"}
+	cmd := &cobra.Command{Use: "reconcile", Short: "Check objects, LotaProviders or LotaModules against the world now"}
 	return a.steer(cmd, &change{selection: selection{providers: true}}, "reconcile requested", reconcile)
 }
 

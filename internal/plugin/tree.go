@@ -1,10 +1,13 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/plugin/render"
 )
@@ -22,6 +25,11 @@ func (a *app) treeCommand() *cobra.Command {
 				return err
 			}
 			nodes, err := c.graph(cmd.Context(), picked)
+			if !namesObjects(args) && output == forPeople { // they would swamp a whole namespace's drawing
+				for i := range nodes {
+					nodes[i].Resources = nil
+				}
+			}
 			switch {
 			case err != nil:
 				return err
@@ -71,16 +79,25 @@ func nodeOf(key object.Key, l *live) (render.Node, error) {
 		return render.Node{Object: key, Reason: "NotFound"}, nil
 	}
 	node := render.Node{
-		Object: key, Provider: l.Spec.Provider, Needs: l.References(),
+		Object: key, Provider: cmp.Or(l.Spec.Provider, l.Spec.ModuleRef, l.Status.Module), Needs: l.References(), Resources: l.Status.Resources,
 		Ready: l.IsReady(), Reason: l.Ready().Reason, Message: l.Ready().Message,
 	}
 	if !l.isCurrent() {
 		node.Reason, node.Message = "Pending", stateOf(l)
 	}
-	if l.isProvider() {
-		p, err := asProvider(l.raw)
+	switch kindOf(key) {
+	case providerKind:
+		p, err := as[v1alpha1.LotaProvider](l.raw)
+		if err != nil {
+			return node, err
+		}
 		node.Needs = object.ProviderReferences(p)
-		return node, err
+	case moduleKind:
+		m, err := as[v1alpha1.LotaModule](l.raw)
+		if err != nil {
+			return node, err
+		}
+		node.Needs = slices.Concat(object.ModuleProviders(m), object.ModuleReferences(m))
 	}
 	return node, nil
 }

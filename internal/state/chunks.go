@@ -19,6 +19,7 @@ import (
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/tfschema"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
 
@@ -33,19 +34,26 @@ const (
 // A compressor allocates about 1 MiB, far more than most states hold.
 var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
-// StoredInstances returns the current instance, which may be nil, and the old copies, as a Terraform state has them.
-func (r *Record) StoredInstances() []*tfstate.Instance {
+// file returns the record's state as Terraform would have it.
+func (r *Record) file() (*tfstate.File, error) {
+	if r.Mode == tfschema.Module {
+		return r.moduleFile()
+	}
 	instances := []*tfstate.Instance{r.State()}
 	for _, at := range r.OldCopies() {
 		deposed := *r.Instance(at)
 		deposed.Deposed = at.OldCopy
 		instances = append(instances, &deposed)
 	}
-	return instances
+	return tfstate.New(r.Facts().Lineage, r.Serial).Add(r.Source, r.TypeName(), tfstate.ResourceName, instances...), nil
 }
 
 func (r *Record) pack() ([]byte, error) {
-	data, err := tfstate.New(r.Facts().Lineage, r.Serial).Add(r.Source, r.TypeName(), tfstate.ResourceName, r.StoredInstances()...).Marshal()
+	file, err := r.file()
+	if err != nil {
+		return nil, err
+	}
+	data, err := file.Marshal()
 	if err != nil {
 		return nil, err
 	}
@@ -60,19 +68,28 @@ func (r *Record) pack() ([]byte, error) {
 	return packed.Bytes(), err
 }
 
-func unpack(packed []byte, oldCopies map[string]ledger.OldCopy) (ledger.Instances, error) {
+func unpack(packed []byte, envelope *storedEnvelope) (instances ledger.Instances, extras tfstate.Extras, err error) {
 	reader, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
-		return nil, err
+		return nil, extras, err
 	}
 	data, err := io.ReadAll(reader)
 	if err != nil {
-		return nil, err
+		return nil, extras, err
 	}
 	file, err := tfstate.Parse(data)
-	if err != nil {
-		return nil, err
+	switch {
+	case err != nil:
+		return nil, extras, err
+	case envelope.Mode == tfschema.Module:
+		instances, err = moduleInstances(file)
+	default:
+		instances, err = ownInstances(file, envelope.OldCopies)
 	}
+	return instances, file.Extras, err
+}
+
+func ownInstances(file *tfstate.File, oldCopies map[string]ledger.OldCopy) (ledger.Instances, error) {
 	instances, deposed := ledger.Instances{}, 0
 	for _, resource := range file.Resources {
 		for _, instance := range resource.Instances {

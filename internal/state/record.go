@@ -15,6 +15,7 @@ import (
 	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/tfschema"
+	"github.com/lota-operator/lota/internal/tfstate"
 )
 
 // Format is the newest version of the envelope that this build reads.
@@ -24,6 +25,8 @@ const Format = 2
 type Record struct {
 	Envelope
 	ledger.Ledger
+	// Extras are only for a module. They are stored with the state, and are never changed in place.
+	Extras tfstate.Extras
 
 	// stored is nil until the record has been loaded or saved.
 	stored *snapshot
@@ -37,12 +40,13 @@ type Envelope struct {
 	// Serial counts the states that have been saved.
 	Serial uint64 `json:"serial"`
 
-	// Provider is the LotaProvider; Source and Version are of the provider that wrote the state.
+	// Provider is the LotaProvider or the LotaModule; Source and Version are of the provider that wrote the state.
 	Provider object.Key    `json:"provider"`
 	Source   string        `json:"source"`
 	Version  string        `json:"version"`
 	Mode     tfschema.Mode `json:"mode"`
 	Type     string        `json:"type"`
+	Module   Module        `json:"module,omitzero"`
 
 	// SecretPaths have at some time been fed from a secret, and EchoPaths have
 	// echoed one. SensitivePaths are the spec's. None has indexes.
@@ -71,7 +75,7 @@ type storedEnvelope struct {
 // that holds it, so that the first release still reads each record that it would not get wrong.
 func (r *Record) EnvelopeJSON() []byte {
 	e := storedEnvelope{Format: 1, Envelope: r.Envelope, Facts: r.Facts()}
-	if len(e.OldCopies) > 0 || e.Intent != nil && e.Intent.BeforeDestroy {
+	if len(e.OldCopies) > 0 || e.Intent != nil && e.Intent.BeforeDestroy || e.Mode == tfschema.Module {
 		e.Format = 2
 	}
 	data, _ := json.Marshal(e) // none of its fields can fail
@@ -83,6 +87,7 @@ type snapshot struct {
 	meta     metav1.ObjectMeta
 	envelope []byte
 	ledger   ledger.Ledger
+	extras   tfstate.Extras
 	// packed is the gzipped state, or nil if it is in chunks.
 	packed []byte
 }
@@ -107,7 +112,7 @@ func (r *Record) Stored() bool { return r.stored != nil }
 // NoteIfRestored tells the ledger, once, if the record is in another Secret than it was written to.
 func (r *Record) NoteIfRestored(e ledger.Restored) {
 	if r.stored != nil && r.SecretUID != "" && r.SecretUID != r.stored.meta.UID {
-		r.SecretUID = ""
+		r.SecretUID, e.OfModule = "", r.Mode == tfschema.Module
 		r.Note(e)
 	}
 }
@@ -129,6 +134,9 @@ func (e *Envelope) Secrecy() []document.Path {
 func (e *Envelope) SecretOrigins() []document.Path {
 	return parsePaths(e.SecretPaths, e.SensitivePaths)
 }
+
+// SecretInputs returns the paths of a module's inputs that are secret.
+func (e *Envelope) SecretInputs() []document.Path { return parsePaths(e.Module.SecretInputs) }
 
 func parsePaths(lists ...[]string) []document.Path {
 	var paths []document.Path

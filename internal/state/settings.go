@@ -21,8 +21,8 @@ const (
 
 func settingsName(provider object.Key) string { return "lota-settings-" + hashKey(provider) }
 
-// KeepSettings stores a provider's resolved settings, so that its objects can be
-// deleted after the sources are gone. Settings that have not been proven against
+// KeepSettings stores a provider's resolved settings, so that its objects can be deleted after
+// the sources are gone, or the last good version of a module. Settings that have not been proven against
 // a real resource do not replace any that are kept.
 func (s *Store) KeepSettings(ctx context.Context, provider object.Key, settings []byte, proven bool) error {
 	secret, err := s.getOrCreate(ctx, settingsName(provider), roleSettings, settings)

@@ -83,17 +83,17 @@ func (s *Store) Load(ctx context.Context, key object.Key) (*Record, error) {
 			return nil, err
 		}
 	}
-	instances, err := unpack(packed, envelope.OldCopies)
+	instances, extras, err := unpack(packed, &envelope)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	r := &Record{Envelope: envelope.Envelope, Ledger: ledger.Open(envelope.Facts, instances)}
+	r := &Record{Envelope: envelope.Envelope, Ledger: ledger.Open(envelope.Facts, instances), Extras: extras}
 	r.remember(secret)
 	return r, nil
 }
 
 func (r *Record) remember(secret *corev1.Secret) {
-	r.stored = &snapshot{meta: secret.ObjectMeta, envelope: r.EnvelopeJSON(), packed: secret.Data[keyState], ledger: r.Ledger}
+	r.stored = &snapshot{meta: secret.ObjectMeta, envelope: r.EnvelopeJSON(), packed: secret.Data[keyState], ledger: r.Ledger, extras: r.Extras}
 	r.stored.meta.ManagedFields = nil
 }
 
@@ -101,7 +101,7 @@ func (r *Record) remember(secret *corev1.Secret) {
 func (s *Store) Save(ctx context.Context, r *Record) error {
 	next := *r
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: SecretName(r.Object)}, Data: map[string][]byte{}}
-	newState := r.stored == nil || !sameInstances(r.Ledger, r.stored.ledger)
+	newState := r.stored == nil || !sameInstances(r.Ledger, r.stored.ledger) || !sameExtras(r.Extras, r.stored.extras)
 	if r.stored != nil {
 		secret.ObjectMeta, secret.Data[keyState] = *r.stored.meta.DeepCopy(), r.stored.packed
 	}
@@ -200,6 +200,19 @@ func (s *Store) tryCommit(ctx context.Context, r *Record) (final bool, err error
 
 func sameInstances(a, b ledger.Ledger) bool {
 	return maps.EqualFunc(a.Instances(), b.Instances(), (*tfstate.Instance).Equal)
+}
+
+// sameJSON allows for the escaping that a value gets when it is stored.
+func sameJSON(a, b json.RawMessage) bool {
+	left, _ := json.Marshal(a) // what is not JSON cannot be stored either
+	right, _ := json.Marshal(b)
+	return bytes.Equal(left, right)
+}
+
+func sameExtras(a, b tfstate.Extras) bool {
+	return sameJSON(a.Inputs, b.Inputs) && maps.EqualFunc(a.Files, b.Files, func(a, b tfstate.WrittenFile) bool {
+		return a.Mode == b.Mode && bytes.Equal(a.Content, b.Content)
+	})
 }
 
 func sameOutcome(a, b ledger.Ledger) bool {

@@ -44,7 +44,7 @@ func SecretName(key object.Key) string { return "lota-" + hashKey(key) }
 // A tag is a label key on the record of a resource that exists or may exist. Tags
 // let records be found from their metadata alone.
 
-// UsesTag is on the records that use a LotaProvider or refer to an object.
+// UsesTag is on the records that use a LotaProvider or a LotaModule, or refer to an object.
 func UsesTag(used object.Key) string { return tagPrefix + "uses-" + hashKey(used) }
 
 // WriterTag is on the records whose state this version of a provider, such as postgresql, wrote.
@@ -69,6 +69,9 @@ func NameOf(instance *tfstate.Instance) string {
 	return instance.IdentityText()
 }
 
+// FilesTag is on the records that a module with this digest was last applied to.
+func FilesTag(digest string) string { return tagPrefix + "files-" + hash(digest) }
+
 // MovedOffTag is on the records whose resources have stopped using the old copy with this key.
 func MovedOffTag(oldCopy string) string { return tagPrefix + "off-" + oldCopy }
 
@@ -85,8 +88,14 @@ func (r *Record) tags() []string {
 		return tags
 	}
 	tags = append(tags, UsesTag(r.Provider), facts.ImportClaim, WriterTag(path.Base(r.Source), r.Version))
-	for _, instance := range r.Instances() {
-		tags = append(tags, ClaimTag(r.Provider, r.Object.Kind, NameOf(instance)))
+	for _, holding := range r.Holdings() {
+		tags = append(tags, holding.ClaimTag())
+	}
+	for _, binding := range r.Module.Providers {
+		tags = append(tags, UsesTag(binding.Provider))
+	}
+	if r.Module.Digest != "" {
+		tags = append(tags, FilesTag(r.Module.Digest))
 	}
 	for _, ref := range r.References {
 		tags = append(tags, UsesTag(ref))

@@ -5,25 +5,54 @@ package tfschema
 
 import (
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 )
 
-// Mode tells a resource from a data source. Its values are those of Terraform's state.
+// Mode tells a resource from a data source and from a module. The first two values are those of Terraform's state.
 type Mode string
 
 // The modes.
 const (
 	Managed Mode = "managed"
 	Data    Mode = "data"
+	Module  Mode = "module"
 )
 
 // TypeName identifies a resource type or a data source within its provider.
 type TypeName struct {
 	Mode Mode
 	Name string
+}
+
+var wordPattern = regexp.MustCompile(`[A-Za-z0-9]+`)
+
+// Kind returns the type's name as a Kubernetes kind, however long that is.
+func (t TypeName) Kind() string {
+	var kind string
+	if t.Mode == Data {
+		kind = "Data"
+	}
+	for _, word := range wordPattern.FindAllString(t.Name, -1) {
+		kind += strings.ToUpper(word[:1]) + word[1:]
+	}
+	if kind == "" || kind[0] <= '9' {
+		return "X" + kind // a kind starts with a letter
+	}
+	return kind
+}
+
+// Outputs returns the schema of a module's outputs, which can have any type.
+func Outputs(kind string, names []string) *Resource {
+	attributes := map[string]*tfjson.SchemaAttribute{}
+	for _, name := range names {
+		attributes[name] = &tfjson.SchemaAttribute{AttributeType: cty.DynamicPseudoType, Computed: true}
+	}
+	return &Resource{TypeName: TypeName{Module, kind}, Block: NewBlock(&tfjson.SchemaBlock{Attributes: attributes})}
 }
 
 // Resource is the schema of one resource type or data source.

@@ -28,6 +28,7 @@ type File struct {
 	Lineage          string          `json:"lineage"`
 	Outputs          json.RawMessage `json:"outputs,omitempty"`
 	Resources        []Resource      `json:"resources"`
+	Extras           Extras          `json:"lota,omitzero"`
 }
 
 // Resource is one resource block's instances.

@@ -15,7 +15,7 @@ import (
 // Instance is the state of one resource. Nil means that there is none.
 // Instances are shared, so methods return changed copies.
 type Instance struct {
-	// IndexKey is the count index or for_each key; LOTA's own states have none.
+	// IndexKey is the count index or for_each key; only a resource in a module has one.
 	IndexKey json.RawMessage `json:"index_key,omitempty"`
 	Status   string          `json:"status,omitempty"`
 	// Deposed marks an object that create_before_destroy has yet to destroy.
@@ -27,6 +27,10 @@ type Instance struct {
 	Identity              json.RawMessage `json:"identity,omitempty"`
 	Private               []byte          `json:"private,omitempty"`
 	Dependencies          []string        `json:"dependencies,omitempty"`
+	CreateBeforeDestroy   bool            `json:"create_before_destroy,omitempty"`
+
+	// Of is set for a resource in a module.
+	Of Block `json:"-"`
 }
 
 const statusTainted = "tainted"
@@ -71,7 +75,8 @@ func (i *Instance) Equal(other *Instance) bool {
 		return i == other
 	}
 	return i.Status == other.Status && i.SchemaVersion == other.SchemaVersion && bytes.Equal(i.Private, other.Private) &&
-		sameJSON(i.Attributes, other.Attributes) && sameJSON(i.Identity, other.Identity)
+		sameJSON(i.Attributes, other.Attributes) && sameJSON(i.Identity, other.Identity) &&
+		i.Of == other.Of && (i.Of == Block{} || slices.Equal(i.Dependencies, other.Dependencies))
 }
 
 // OnlyFillsIn reports whether i is before, but for nulls that have become empty.

@@ -76,26 +76,24 @@ func runningCLIs(s *lab.Scenario) (n int) {
 	return n
 }
 
-// plainPlan returns the CPU time of one terraform plan of one group, in a root that is initialised.
-func plainPlan(s *lab.Scenario, moto *harness.Moto) time.Duration {
-	config := fmt.Sprintf("terraform {\n required_providers {\n aws = { source = \"hashicorp/aws\", version = %q }\n }\n}\n"+
-		"resource \"aws_iam_group\" \"this\" {\n name = \"plain\"\n}\nprovider \"aws\" {\n", harness.ProviderVersions["aws"])
+// plainAWS returns the provider's part of a root module, and its environment.
+func plainAWS(moto *harness.Moto) (config string, env []string) {
+	config = fmt.Sprintf("terraform {\n required_providers {\n aws = { source = \"hashicorp/aws\", version = %q }\n }\n}\nprovider \"aws\" {\n", harness.ProviderVersions["aws"])
 	for name, value := range moto.Settings() {
 		config += fmt.Sprintf("%s = %q\n", name, value)
 	}
-	var env []string
 	for name, value := range moto.Env() {
 		env = append(env, name+"="+value)
 	}
-	root, err := newPlainRoot(s, config+"}\n", env...)
+	return config + "}\n", env
+}
+
+// plainPlan returns the CPU time of one terraform plan of one group, in a root that is initialised.
+func plainPlan(s *lab.Scenario, moto *harness.Moto) time.Duration {
+	config, env := plainAWS(moto)
+	root, err := newPlainRoot(s, config+"resource \"aws_iam_group\" \"this\" {\n name = \"plain\"\n}\n", env...)
 	s.Must(err)
 	_, err = root.run([]string{"init"})
 	s.Must(err)
-	var times []time.Duration
-	for range runs {
-		cpu, err := root.run([]string{"plan"})
-		s.Must(err)
-		times = append(times, cpu)
-	}
-	return median(times)
+	return root.planCPU()
 }

@@ -39,3 +39,14 @@ func (r plainRoot) run(commands ...[]string) (cpu time.Duration, err error) {
 	}
 	return cpu, nil
 }
+
+// planCPU returns the median CPU time of a plan.
+func (r plainRoot) planCPU() time.Duration {
+	var times []time.Duration
+	for range runs {
+		cpu, err := r.run([]string{"plan"})
+		r.s.Must(err)
+		times = append(times, cpu)
+	}
+	return median(times)
+}

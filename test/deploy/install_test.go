@@ -19,6 +19,8 @@ const operatorUser = "system:serviceaccount:" + operatorNamespace + ":lota-opera
 type installation struct {
 	install, uninstall func(*testing.T, *lab.Scenario)
 	mayEscalate        bool
+	// modules checks an example of a module. Each installation has one, since they are slow.
+	modules func(*testing.T, *lab.Scenario)
 }
 
 func helm(t *testing.T, s *lab.Scenario, args ...string) {
@@ -43,7 +45,7 @@ func TestTheExamplesRunFromTheKustomizeBases(t *testing.T) {
 		s.Must(err)
 	}
 	installation{
-		mayEscalate: true,
+		mayEscalate: true, modules: checkAppDatabaseModule,
 		install: func(_ *testing.T, s *lab.Scenario) {
 			kustomize(s, "apply", "permanent")
 			kustomize(s, "apply", "default")
@@ -57,7 +59,9 @@ func TestTheExamplesRunFromTheChartWithGeneratedRoles(t *testing.T) {
 }
 
 func TestTheExamplesRunFromTheChartWithListedRoles(t *testing.T) {
-	withHelm("defaultEngine=Direct,rbac.providers={postgresql,random,tls,kubernetes}", false).test(t)
+	listed := withHelm("defaultEngine=Direct,rbac.providers={postgresql,random,tls,kubernetes,modules}", false)
+	listed.modules = checkBookModule
+	listed.test(t)
 }
 
 func (i installation) test(t *testing.T) {
@@ -72,6 +76,9 @@ func (i installation) test(t *testing.T) {
 	checkCertificate(t, s)
 	checkBookstore(t, s)
 	i.checkRights(t, s)
+	if i.modules != nil {
+		i.modules(t, s)
+	}
 	if statuses := s.Kubectl("get", "lota", "--output=jsonpath={.items[*].status}"); s.Leaks(statuses) != nil {
 		t.Errorf("a status holds %q", s.Leaks(statuses))
 	}
@@ -103,6 +110,8 @@ func (i installation) checkRights(t *testing.T, s *lab.Scenario) {
 		{"edit", "create postgresqlroles", true},
 		{"edit", "create lotaproviders", false},
 		{"admin", "patch lotaproviders", false},
+		{"edit", "create lotamodules", false},
+		{"admin", "patch lotamodules", false},
 		{operatorUser, "create pods", false},
 		{operatorUser, "create clusterrolebindings", false},
 		{operatorUser, "update leases", false}, // outside its own namespace

@@ -27,7 +27,9 @@ var manifestBlock = regexp.MustCompile("(?s)```yaml\n(apiVersion: .*?)```")
 
 func TestTheManifestsInTheManualWork(t *testing.T) {
 	s := lab.Quick(t)
-	here := strings.NewReplacer("value: postgres}", "value: 127.0.0.1}", "value: 5432}", "value: "+startPostgres(s).Port.String()+"}")
+	here := harness.PointingAt(startPostgres(s))
+	s.Apply(here.Replace(read(t, "examples", "providers", "postgresql.yaml") + "---\n" + read(t, "examples", "modules", "app-database.yaml")))
+	s.Provider("random")
 	// Later pages use the providers of these.
 	manual := read(t, "README.md") + read(t, "docs", "provider.md")
 	pages, _ := filepath.Glob(harness.Root("docs", "*.md"))
@@ -42,7 +44,9 @@ func TestTheManifestsInTheManualWork(t *testing.T) {
 			var o object.Object
 			s.Must(yaml.Unmarshal([]byte(manifest), &o))
 			if s.Apply(here.Replace(manifest)); o.APIVersion != "v1" {
-				applied = append(applied, s.Handle(o.Kind, o.Name))
+				h := s.Handle(o.Kind, o.Name)
+				h.Group = o.Key().Group
+				applied = append(applied, h)
 			}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/state"
 	"github.com/lota-operator/lota/test/lab"
 )
 
@@ -27,14 +28,20 @@ type soaked struct {
 	lab.Handle
 	// named says that the spec gives that name, and so the address. Otherwise the API server makes it up.
 	named, createFirst bool
-	variant, data      int
-	importID           string
-	deleted, helped    bool
+	// inModule says that it is a module's object, which makes two at once.
+	inModule        bool
+	variant, data   int
+	importID        string
+	deleted, helped bool
 }
 
 func (o *soaked) prefix() string { return "made-" + o.Name + "-" }
 
 func (o *soaked) put() {
+	if o.inModule {
+		o.putModule()
+		return
+	}
 	name, expected := "generate_name", ""
 	if o.named {
 		name, expected = "name", "{{ .arguments.metadata.namespace }}/{{ .arguments.metadata.name }}"
@@ -55,6 +62,7 @@ func TestRandomKillsNeverDoubleOrLoseAResource(t *testing.T) {
 	lab.OnBothEngines(t, func(t *testing.T, scenario *lab.Scenario) {
 		s := &soak{Scenario: scenario, random: rand.New(rand.NewPCG(*seed, 0))}
 		s.KubernetesProvider()
+		s.Module("app", "providers: [{name: kubernetes, provider: kubernetes}], %s", lab.Files(soakedModule)).AwaitReady()
 		// The kills fall within the time that three edits take on this engine and machine, or a second.
 		s.create().AwaitReady()
 		began := time.Now()
@@ -84,6 +92,9 @@ func (s *soak) providerLoaded() error {
 func (s *soak) create() *soaked {
 	n := len(s.objects)
 	o := &soaked{Handle: s.Handle("KubernetesConfigMapV1", fmt.Sprint("o", n)), named: n%2 == 1, createFirst: n%3 == 2}
+	if o.inModule = n%4 == 2; o.inModule {
+		o.Handle = s.App(o.Name)
+	}
 	s.objects = append(s.objects, o)
 	o.put()
 	return o
@@ -123,7 +134,7 @@ func (s *soak) drift(o *soaked, remove bool) {
 	if s.attend(o) != nil {
 		return
 	}
-	made := s.Handle("ConfigMap", strings.TrimPrefix(o.Get().Status.ID, s.Namespace+"/"))
+	made := s.Handle("ConfigMap", s.recorded(o)[0])
 	if remove {
 		made.Delete()
 	} else {
@@ -136,7 +147,7 @@ func (s *soak) drift(o *soaked, remove bool) {
 func (s *soak) kill(window time.Duration) string {
 	choice, end := s.random.IntN(3), time.Now().Add(window)
 	time.Sleep(time.Duration(s.random.Float64() * float64(window)))
-	for ; choice == 0 && s.Engine == v1alpha1.EngineWorkspace && time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
+	for ; choice == 0 && time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
 		if tryToKill(s.Scenario, " -json ") > 0 {
 			return "CLI"
 		}
@@ -169,12 +180,19 @@ func (s *soak) attend(o *soaked) error {
 	switch {
 	case ready.ObservedGeneration != live.Generation || live.RequestsCheck():
 	case o.importID != "" && !o.deleted && (live.IsReady() || ready.Reason == v1alpha1.ReasonPlanFailed):
-		o.importID = ""
+		if o.importID = ""; o.inModule {
+			s.lifecycle(o, "imports: null")
+		}
 		o.put()
+	case o.inModule && o.importID != "" && ready.Reason == v1alpha1.ReasonPlanFailed:
+		o.importID = ""
+		s.lifecycle(o, "imports: null")
 	case live.IsReady() && o.deleted:
 		o.Delete()
 	case live.IsReady():
 		return nil
+	case ready.Reason == v1alpha1.ReasonCreateOutcomeUnknown && o.inModule:
+		s.answerModule(o, live)
 	case ready.Reason == v1alpha1.ReasonCreateOutcomeUnknown && !o.named:
 		s.answer(o, live)
 	case ready.Reason == v1alpha1.ReasonNotConverging:
@@ -189,10 +207,7 @@ func (s *soak) answer(o *soaked, live *object.Object) {
 	if stored == nil || stored.Facts().Intent == nil {
 		return
 	}
-	strays := configMapsMade(s.Scenario, o.prefix())
-	for _, instance := range stored.Instances() {
-		strays = slices.DeleteFunc(strays, func(name string) bool { return s.Namespace+"/"+name == instance.ID() })
-	}
+	strays := s.strays(o, stored)
 	switch o.helped = true; {
 	case len(strays) > 1:
 		s.T.Fatalf("%s was doubled: %v", o.Name, strays)
@@ -208,9 +223,27 @@ func (s *soak) answer(o *soaked, live *object.Object) {
 	}
 }
 
+// strays returns the ConfigMaps that an object has made, and that its record lacks.
+func (s *soak) strays(o *soaked, stored *state.Record) []string {
+	strays := configMapsMade(s.Scenario, o.prefix())
+	for _, instance := range stored.Instances() {
+		strays = slices.DeleteFunc(strays, func(name string) bool { return s.Namespace+"/"+name == instance.ID() })
+	}
+	return strays
+}
+
+// recorded returns the names of the ConfigMaps in an object's record, in order.
+func (s *soak) recorded(o *soaked) (names []string) {
+	for _, holding := range record(s.Scenario, o.Handle).Holdings() {
+		names = append(names, strings.TrimPrefix(holding.Instance.ID(), s.Namespace+"/"))
+	}
+	slices.Sort(names)
+	return names
+}
+
 // lifecycle sets a field of an object that may just have gone.
 func (s *soak) lifecycle(o *soaked, field string) {
-	_, err := s.Cluster.Kubectl(s.Context(), "", "patch", "-n", s.Namespace, o.Kind, o.Name, "--type=merge", "-p", "spec: {lifecycle: {"+field+"}}")
+	_, err := s.Cluster.Kubectl(s.Context(), "", "patch", "-n", s.Namespace, o.Kind+"."+o.Group, o.Name, "--type=merge", "-p", "spec: {lifecycle: {"+field+"}}")
 	if o.Raw() != nil {
 		s.Must(err)
 	}
@@ -232,19 +265,28 @@ func (s *soak) attendRecord(o *soaked) error {
 
 // count checks what is there in the end, and sums it up.
 func (s *soak) count() string {
-	helped := 0
+	var modules, helped, helpedModules int
 	for _, o := range s.objects {
-		made := configMapsMade(s.Scenario, o.prefix())
-		if o.helped {
+		made, want := configMapsMade(s.Scenario, o.prefix()), 1
+		if o.inModule {
+			modules, want = modules+1, 2
+		}
+		if o.helped && o.inModule {
+			helpedModules++
+		} else if o.helped {
 			helped++
 		}
 		if o.deleted {
 			equal(s.T, "what "+o.Name+" left", strings.Join(made, " "), "")
 			continue
 		}
-		equal(s.T, "the ConfigMaps of "+o.Name, s.Namespace+"/"+strings.Join(made, " "), record(s.Scenario, o.Handle).State().ID())
-		contains(s.T, made[0], fmt.Sprintf("%s%dv", o.prefix(), o.variant))
-		equal(s.T, "the data of "+o.Name, s.Handle("ConfigMap", made[0]).Field("data.value"), strconv.Itoa(o.data))
+		equal(s.T, "the ConfigMaps of "+o.Name, strings.Join(made, " "), strings.Join(s.recorded(o), " "))
+		equal(s.T, "the number of ConfigMaps of "+o.Name, len(made), want)
+		for _, name := range made {
+			contains(s.T, name, fmt.Sprintf("%s%dv", o.prefix(), o.variant))
+			equal(s.T, "the data of "+o.Name, s.Handle("ConfigMap", name).Field("data.value"), strconv.Itoa(o.data))
+		}
 	}
-	return fmt.Sprintf("%d objects: %d own their resource, %d are deleted with it; %d needed a person", len(s.objects), len(s.objects)-s.deleted, s.deleted, helped)
+	return fmt.Sprintf("%d objects, %d of them a module's: %d own their resources, %d are deleted with them; %d plain ones and %d of the module needed a person",
+		len(s.objects), modules, len(s.objects)-s.deleted, s.deleted, helped, helpedModules)
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/jackc/pgx/v5"
@@ -102,6 +103,11 @@ func (p *Postgres) Resume() (err error) {
 		return err
 	}
 	return p.process.await(func(ctx context.Context) error { return p.Exec(ctx, "postgres", "select 1") })
+}
+
+// PointingAt points the examples and the manual, which name the server of docker-compose.yml, at this one.
+func PointingAt(p *Postgres) *strings.Replacer {
+	return strings.NewReplacer("value: postgres}", "value: 127.0.0.1}", "host: postgres\n", "host: 127.0.0.1\n", "5432", p.Port.String())
 }
 
 // Stop ends the server and removes its data.

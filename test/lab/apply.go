@@ -56,6 +56,9 @@ func (s *Scenario) Apply(manifests string) {
 
 func (s *Scenario) apply(u *unstructured.Unstructured) {
 	s.T.Helper()
+	if strings.HasPrefix(u.GetAPIVersion(), v1alpha1.GroupVersion.Group) && len(u.GetLabels()) == 0 && s.Shard != "" {
+		u.SetLabels(map[string]string{v1alpha1.LabelShard: s.Shard})
+	}
 	if u.GetKind() == "LotaProvider" {
 		s.prepareProvider(u)
 	}
@@ -69,12 +72,8 @@ func (s *Scenario) apply(u *unstructured.Unstructured) {
 	s.watchStatuses(u)
 }
 
-// prepareProvider gives a LotaProvider to this scenario's operator, and installs
-// it in the common cache, so that operators do not each install it.
+// prepareProvider installs a LotaProvider in the common cache, so that operators do not each install it.
 func (s *Scenario) prepareProvider(u *unstructured.Unstructured) {
-	if len(u.GetLabels()) == 0 && s.Shard != "" {
-		u.SetLabels(map[string]string{v1alpha1.LabelShard: s.Shard})
-	}
 	if _, named, _ := unstructured.NestedBool(u.Object, "spec", "process", "shared"); *unshared && !named {
 		s.Must(unstructured.SetNestedField(u.Object, false, "spec", "process", "shared"))
 	}

@@ -35,6 +35,8 @@ func (s *Scenario) Handle(kind, name string) Handle {
 		return Handle{object.Key{Kind: kind, Namespace: s.Namespace, Name: name}, s}
 	case "LotaProvider":
 		return Handle{object.ProviderKey(s.Namespace, name), s}
+	case "LotaModule":
+		return Handle{object.ModuleKey(s.Namespace, name), s}
 	default:
 		return Handle{object.RefKey(s.Namespace, v1alpha1.ObjectRef{Kind: kind, Name: name}), s}
 	}

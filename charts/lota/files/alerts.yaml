@@ -29,6 +29,13 @@ groups:
         annotations:
           summary: The LotaProvider {{ $labels.provider }} is not Ready.
           description: Its objects wait for it. kubectl describe lotaprovider names the cause.
+      - alert: LotaModuleNotReady
+        expr: sum by (provider) (lota_modules{reason!="Ready"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The LotaModule {{ $labels.provider }} is not Ready.
+          description: Its objects get its last good version, if there is one. kubectl describe lotamodule names the cause.
       - alert: LotaObjectsFailing
         expr: sum by (provider, kind) (lota_objects{reason=~"PlanFailed|ApplyFailed|NotConverging|InvalidSpec|Conflict|DependencyCycle|ProviderNotAllowed"}) > 0
         for: 30m

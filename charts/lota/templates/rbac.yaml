@@ -19,10 +19,10 @@ metadata:
     app.kubernetes.io/name: lota-operator
 rules:
   - apiGroups: [lotaprovider.lota-operator.io]
-    resources: [lotaproviders]
+    resources: [lotaproviders, lotamodules]
     verbs: [get, list, watch, patch, update]
   - apiGroups: [lotaprovider.lota-operator.io]
-    resources: [lotaproviders/status, lotaproviders/finalizers]
+    resources: [lotaproviders/status, lotaproviders/finalizers, lotamodules/status, lotamodules/finalizers]
     verbs: [get, patch, update]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]

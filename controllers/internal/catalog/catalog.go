@@ -1,4 +1,4 @@
-// Package catalog is where the controller of LotaProviders hands them, installed and with their settings, to the controller of objects.
+// Package catalog is where the controllers of LotaProviders and LotaModules hand them, ready for use, to the controller of objects.
 package catalog
 
 import (
@@ -13,9 +13,6 @@ import (
 
 // DefaultConcurrency is lower where each operation runs a CLI.
 var DefaultConcurrency = map[v1alpha1.Engine]int{v1alpha1.EngineWorkspace: 8, v1alpha1.EngineDirect: 16}
-
-// Label returns the name of a LotaProvider in metrics and logs.
-func Label(provider object.Key) string { return provider.Namespace + "/" + provider.Name }
 
 // Provider is a LotaProvider as its objects use it. It is immutable.
 type Provider struct {
@@ -36,18 +33,19 @@ func (s *Provider) retire() {
 	}
 }
 
-// Catalog holds the LotaProviders that this operator serves.
+// Catalog holds the LotaProviders and the LotaModules that this operator serves.
 type Catalog struct {
 	watches *schedule.Watches
 
 	mu        sync.RWMutex
 	providers map[object.Key]*Provider
+	modules   map[object.Key]*Module
 	reason    map[object.Key]string
 }
 
 // New returns an empty catalog.
 func New(watches *schedule.Watches) *Catalog {
-	return &Catalog{watches: watches, providers: map[object.Key]*Provider{}, reason: map[object.Key]string{}}
+	return &Catalog{watches: watches, providers: map[object.Key]*Provider{}, modules: map[object.Key]*Module{}, reason: map[object.Key]string{}}
 }
 
 // Get returns a provider, or nil.
@@ -71,29 +69,34 @@ func (c *Catalog) Put(key object.Key, p *Provider) {
 	}
 }
 
-// Remove stops serving a provider.
+// Remove stops serving a provider or a module.
 func (c *Catalog) Remove(key object.Key) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.providers[key].retire()
 	delete(c.providers, key)
+	delete(c.modules, key)
 	delete(c.reason, key)
 }
 
-// SetReason notes the reason of a provider's Ready condition.
+// SetReason notes the reason of a provider's or a module's Ready condition.
 func (c *Catalog) SetReason(key object.Key, reason string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.reason[key] = reason
 }
 
-// Reasons returns each provider's Ready reason by its metric label.
-func (c *Catalog) Reasons() map[string]string {
+// Reasons returns the Ready reason of each provider and of each module, by its namespace/name.
+func (c *Catalog) Reasons() (providers, modules map[string]string) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	reasons := make(map[string]string, len(c.reason))
+	providers, modules = map[string]string{}, map[string]string{}
 	for key, reason := range c.reason {
-		reasons[Label(key)] = reason
+		if key.IsModule() {
+			modules[key.Ref()] = reason
+		} else {
+			providers[key.Ref()] = reason
+		}
 	}
-	return reasons
+	return providers, modules
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/validate/content"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -21,6 +20,8 @@ type Cluster struct {
 	Kinds  *kinds.Set
 	// StateNamespace holds the records.
 	StateNamespace string
+	// HasModules is false if the operator cannot read LotaModules. There then seem to be none.
+	HasModules bool
 }
 
 // GroupSource stands, in the watches, for the CRDs of an API group.
@@ -54,14 +55,23 @@ func (c *Cluster) Provider(ctx context.Context, key object.Key) (*v1alpha1.LotaP
 
 // LiveProvider returns a LotaProvider from the API server, or nil.
 func (c *Cluster) LiveProvider(ctx context.Context, key object.Key) (*v1alpha1.LotaProvider, error) {
-	if len(content.IsPathSegmentName(key.Namespace))+len(content.IsPathSegmentName(key.Name)) > 0 || key.Namespace == "" || key.Name == "" {
-		return nil, nil // spec.provider is free text, and the client refuses to ask for such a name
+	if !canBeAskedFor(key) {
+		return nil, nil
 	}
 	p := &v1alpha1.LotaProvider{}
 	if err := c.Live.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: key.Name}, p); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return p, nil
+}
+
+// SetFinalizer adds LOTA's finalizer to a LotaProvider or a LotaModule, or removes it, as change does.
+func (c *Cluster) SetFinalizer(ctx context.Context, o client.Object, change func(client.Object, string) bool) error {
+	before := o.DeepCopyObject().(client.Object)
+	if !change(o, v1alpha1.Finalizer) {
+		return nil
+	}
+	return c.Cached.Patch(ctx, o, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }
 
 // Get implements inputs.Objects. Until a kind's cache is filled it asks the API

@@ -14,8 +14,15 @@ import (
 	"github.com/lota-operator/lota/internal/state"
 )
 
-// needs returns what the spec of an object or a LotaProvider waits for.
+// needs returns what the spec of an object, a LotaProvider or a LotaModule waits for.
 func (c *Cluster) needs(ctx context.Context, key object.Key) ([]object.Key, error) {
+	if key.IsModule() {
+		m, err := c.Module(ctx, c.Cached, key)
+		if m == nil {
+			return nil, err
+		}
+		return append(object.ModuleReferences(m), object.ModuleProviders(m)...), nil
+	}
 	if key.Group == v1alpha1.GroupVersion.Group {
 		p, err := c.Provider(ctx, key)
 		if p == nil {
@@ -57,6 +64,22 @@ func (c *Cluster) UsersOf(ctx context.Context, watch schedule.Run, used object.K
 	watch.Watch(TagSource(state.UsesTag(used)))
 	users, err := c.Tagged(ctx, state.UsesTag(used))
 	if err != nil {
+		return nil, err
+	}
+	return c.Existing(ctx, watch, users)
+}
+
+// LastUsers is UsersOf for a deleted LotaProvider or LotaModule. If there seem to be none, a create may still be about to
+// write its record. So withdraw must then stop new work, and report whether the old has ended; until then this is ErrNotNow.
+func (c *Cluster) LastUsers(ctx context.Context, watch schedule.Run, records *state.Store, used object.Key, withdraw func() bool) ([]object.Key, error) {
+	users, err := c.UsersOf(ctx, watch, used)
+	if len(users) > 0 || err != nil {
+		return users, err
+	}
+	if !withdraw() {
+		return nil, report.ErrNotNow
+	}
+	if users, err = records.Tagged(ctx, state.UsesTag(used)); err != nil {
 		return nil, err
 	}
 	return c.Existing(ctx, watch, users)

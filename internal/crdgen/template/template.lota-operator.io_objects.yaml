@@ -82,6 +82,8 @@ spec:
                 properties:
                   autoApprove:
                     description: Paths that may force a replacement without approval.
+                      For a module, globs over the addresses that may be replaced
+                      or destroyed.
                     items:
                       type: string
                     type: array
@@ -158,6 +160,12 @@ spec:
                         - name
                         type: object
                     type: object
+                  imports:
+                    additionalProperties:
+                      type: string
+                    description: 'Existing resources to adopt: the import id of each,
+                      by its address inside the module.'
+                    type: object
                   interval:
                     description: 'The time between drift checks, such as 30s or 1h.
                       Default: 10m.'
@@ -190,6 +198,11 @@ spec:
                     description: Pause all work, deletion included.
                     type: boolean
                 type: object
+              moduleRef:
+                description: 'The LotaModule: its name, or namespace/name. It may
+                  be left out where only one allows this namespace.'
+                maxLength: 317
+                type: string
               provider:
                 description: 'The LotaProvider: its name, or namespace/name.'
                 maxLength: 317
@@ -375,6 +388,12 @@ spec:
                 description: The last value of the reconcile annotation that was acted
                   on.
                 type: string
+              module:
+                description: The LotaModule that serves this object, as namespace/name.
+                type: string
+              moduleRevision:
+                description: The revision of that LotaModule that this status is about.
+                type: string
               observedGeneration:
                 default: -1
                 description: The generation that this status is about; -1 until the
@@ -420,10 +439,67 @@ spec:
                     description: How many more changes there are than are listed.
                     format: int32
                     type: integer
+                  omittedResources:
+                    description: How many more resources it changes than are listed.
+                    format: int32
+                    type: integer
+                  resources:
+                    description: What it does to each resource of a module, the most
+                      drastic first.
+                    items:
+                      description: ResourcePlan is what a plan does to one resource
+                        of a module's object.
+                      properties:
+                        action:
+                          enum:
+                          - Create
+                          - Update
+                          - Replace
+                          - Delete
+                          - Forget
+                          type: string
+                        address:
+                          description: Its address inside the module.
+                          type: string
+                        changes:
+                          items:
+                            description: Change is one attribute that a plan changes.
+                            properties:
+                              after:
+                                x-kubernetes-preserve-unknown-fields: true
+                              before:
+                                x-kubernetes-preserve-unknown-fields: true
+                              forcesReplacement:
+                                type: boolean
+                              path:
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          type: array
+                      required:
+                      - action
+                      - address
+                      type: object
+                    type: array
                 required:
                 - action
                 - id
                 type: object
+              resources:
+                description: The first hundred of the module's resources.
+                items:
+                  description: ModuleResource is one resource of a module's object.
+                  properties:
+                    address:
+                      description: Its address inside the module.
+                      type: string
+                    id:
+                      type: string
+                  required:
+                  - address
+                  type: object
+                type: array
               stateSecret:
                 description: The Secret, in the operator's namespace, that holds the
                   state.

@@ -3,6 +3,7 @@ package exporter
 
 import (
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -21,7 +22,7 @@ import (
 	"github.com/lota-operator/lota/internal/tfstate"
 )
 
-// The files of a module. All but ConfigFile hold secrets.
+// The files of a module. All but ConfigFile hold secrets. The modules that it calls may be in folders beside them.
 const (
 	ConfigFile      = "main.tf"
 	StateFile       = "terraform.tfstate"
@@ -60,15 +61,24 @@ type module struct {
 	config    *hclwrite.File
 	variables *variables
 	blocks    map[object.Key]*block
+	// calls has the name of each module call.
+	calls map[object.Key]string
 }
 
 // Module returns the files of a module, by name. The redactor must know every secret that went into the resources.
-func Module(resources []Resource, redactor *redact.Redactor, lineage string) (map[string][]byte, error) {
-	m := &module{config: hclwrite.NewEmptyFile(), variables: newVariables(redactor), blocks: map[object.Key]*block{}}
+func Module(resources []Resource, calls []Call, redactor *redact.Redactor, lineage string) (map[string][]byte, error) {
+	m := &module{config: hclwrite.NewEmptyFile(), variables: newVariables(redactor), blocks: map[object.Key]*block{}, calls: map[object.Key]string{}}
 	var providers []*Provider
 	for _, r := range resources {
 		if !slices.Contains(providers, r.Provider) {
 			providers = append(providers, r.Provider)
+		}
+	}
+	for _, c := range calls {
+		for _, p := range c.Providers {
+			if !slices.Contains(providers, p) {
+				providers = append(providers, p)
+			}
 		}
 	}
 	references, err := m.writeProviders(providers)
@@ -83,6 +93,7 @@ func Module(resources []Resource, redactor *redact.Redactor, lineage string) (ma
 		m.blocks[r.Object.Key()], blocks = b, append(blocks, b)
 	}
 	file := tfstate.New(lineage, 1)
+	files := m.writeCalls(calls, references, file)
 	for _, b := range blocks {
 		m.write(b)
 		if b.Record != nil && b.Record.State() != nil && b.Schema.Mode == tfschema.Managed {
@@ -91,14 +102,12 @@ func Module(resources []Resource, redactor *redact.Redactor, lineage string) (ma
 			file.Add(b.Provider.address(), b.Schema.TypeName, b.name, &instance)
 		}
 	}
-	files := map[string][]byte{
-		ConfigFile: append(m.config.Bytes(), m.variables.declarations.Bytes()...), SecretsFile: m.variables.values.Bytes(),
-	}
+	files[ConfigFile], files[SecretsFile] = append(m.config.Bytes(), m.variables.declarations.Bytes()...), m.variables.values.Bytes()
 	if files[EnvironmentFile], err = environment(providers); err != nil {
 		return nil, err
 	}
 	files[StateFile], err = file.Marshal()
-	maps.DeleteFunc(files, func(_ string, content []byte) bool { return len(content) == 0 })
+	maps.DeleteFunc(files, func(name string, content []byte) bool { return len(content) == 0 && path.Dir(name) == "." })
 	return files, err
 }
 
@@ -146,6 +155,8 @@ func (m *module) write(b *block) {
 	for _, key := range b.Object.References() {
 		if other := m.blocks[key]; other != nil && !slices.Contains(sources, other) {
 			dependencies = append(dependencies, hclwrite.TokensForTraversal(other.traversal()))
+		} else if call := m.calls[key]; call != "" {
+			dependencies = append(dependencies, hclwrite.TokensForTraversal(hcl.Traversal{hcl.TraverseRoot{Name: "module"}, hcl.TraverseAttr{Name: call}}))
 		}
 	}
 	if len(dependencies) > 0 {

@@ -74,7 +74,7 @@ func TestAModuleKeepsReferencesAndHoldsItsSecretsApart(t *testing.T) {
 	var redactor redact.Redactor
 	redactor.Add("echo")
 
-	files := must(Module([]Resource{user, thing(p, "1.source", `{"name": "x-echo"}`), plain}, &redactor, "lineage"))
+	files := must(Module([]Resource{user, thing(p, "1.source", `{"name": "x-echo"}`), plain}, nil, &redactor, "lineage"))
 	config, _, _ := strings.Cut(string(files[ConfigFile]), "\nvariable")
 	if diff := cmp.Diff(`terraform {
   required_providers {
@@ -135,7 +135,7 @@ func moduleOf(providers ...*Provider) (map[string][]byte, error) {
 	for i, p := range providers {
 		resources = append(resources, thing(p, fmt.Sprint("r", i), "{}"))
 	}
-	return Module(resources, &redact.Redactor{}, "lineage")
+	return Module(resources, nil, &redact.Redactor{}, "lineage")
 }
 
 func TestProvidersOfOneNameGetAliasesAndShareAnEnvironment(t *testing.T) {

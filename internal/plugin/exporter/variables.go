@@ -84,12 +84,16 @@ func (e extraction) blocks(written []*hclwrite.Block, field *tfschema.Field, val
 }
 
 func (e extraction) move(body *hclwrite.Body, argument string) {
-	name := e.owner + "_" + argument
-	for base, n := name, 2; e.values.Body().GetAttribute(name) != nil; n++ {
+	body.SetAttributeRaw(argument, e.declare(e.owner+"_"+argument, body.GetAttribute(argument).Expr().BuildTokens(nil)))
+}
+
+// declare adds a sensitive variable, of this name if that is free, and returns the reference to it.
+func (v *variables) declare(name string, value hclwrite.Tokens) hclwrite.Tokens {
+	for base, n := name, 2; v.values.Body().GetAttribute(name) != nil; n++ {
 		name = fmt.Sprint(base, "_", n)
 	}
-	e.values.Body().SetAttributeRaw(name, body.GetAttribute(argument).Expr().BuildTokens(nil))
-	e.declarations.Body().AppendNewline()
-	e.declarations.Body().AppendNewBlock("variable", []string{name}).Body().SetAttributeValue("sensitive", cty.True)
-	body.SetAttributeTraversal(argument, hcl.Traversal{hcl.TraverseRoot{Name: "var"}, hcl.TraverseAttr{Name: name}})
+	v.values.Body().SetAttributeRaw(name, value)
+	v.declarations.Body().AppendNewline()
+	v.declarations.Body().AppendNewBlock("variable", []string{name}).Body().SetAttributeValue("sensitive", cty.True)
+	return hclwrite.TokensForTraversal(hcl.Traversal{hcl.TraverseRoot{Name: "var"}, hcl.TraverseAttr{Name: name}})
 }

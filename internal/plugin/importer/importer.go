@@ -43,6 +43,8 @@ type Options struct {
 	Rename map[string]string
 	// WithRecords says that the records will be stored. Otherwise objects adopt by id.
 	WithRecords bool
+	// Modules has, by its address, each module call that becomes one object.
+	Modules map[string]Module
 	// Provider is called once for each provider in the state.
 	Provider func(context.Context, install.Source) (*Provider, error)
 }
@@ -83,16 +85,23 @@ type conversion struct {
 	providers map[install.Source]*Provider
 	secrecy   secrecy
 	items     []*item
+	calls     []*carriedCall
 }
 
 // Convert converts every managed resource of a state.
 func Convert(ctx context.Context, file *tfstate.File, options Options) (*Result, error) {
 	c := &conversion{Options: options, providers: map[install.Source]*Provider{}}
+	if err := c.findCalls(file); err != nil {
+		return nil, err
+	}
 	if err := c.read(ctx, file); err != nil {
 		return nil, err
 	}
 	c.name()
 	if err := c.chooseArguments(ctx); err != nil {
+		return nil, err
+	}
+	if err := c.convertCalls(); err != nil {
 		return nil, err
 	}
 	links := newLinks(c)
@@ -140,6 +149,9 @@ func (c *conversion) read(ctx context.Context, file *tfstate.File) error {
 		}
 	}
 	for _, it := range all {
+		if c.isInCall(it.address) {
+			continue
+		}
 		if why := c.obstacle(it); why != "" {
 			c.warn(it.address, "left out: %s", why)
 			continue
@@ -171,7 +183,7 @@ func (c *conversion) decode(ctx context.Context, it *item, t tfschema.TypeName) 
 		return errors.New("its attributes are missing or malformed: run terraform apply -refresh-only")
 	}
 	it.mask.Block = it.schema.Block
-	if it.mask.Paths, err = markedPaths(it.instance.SensitiveAttributes); err != nil {
+	if it.mask.Paths, err = it.instance.MarkedPaths(); err != nil {
 		return err
 	}
 	c.secrecy.learn(it)

@@ -22,7 +22,7 @@ import (
 // AnnotationAddress is the address that an imported object had in Terraform.
 const AnnotationAddress = v1alpha1.Domain + "/terraform-address"
 
-// Object is one converted resource.
+// Object is one converted resource, or module call.
 type Object struct {
 	object.Object
 	// Secret holds the object's secret arguments. It has no Data if there are none.
@@ -36,7 +36,9 @@ func (o *Object) Manifest() (*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, err
 	}
-	maps.Copy(spec, o.Arguments)
+	if maps.Copy(spec, o.Arguments); o.Provider().IsModule() {
+		delete(spec, "provider")
+	}
 	u := &unstructured.Unstructured{Object: document.Object{"spec": spec}}
 	u.SetGroupVersionKind(o.GroupVersionKind())
 	u.SetNamespace(o.Namespace)

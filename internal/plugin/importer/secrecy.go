@@ -2,7 +2,6 @@ package importer
 
 import (
 	"encoding/json"
-	"errors"
 
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/redact"
@@ -51,31 +50,4 @@ func (s *secrecy) inKeys(attributes document.Object) (found bool) {
 		return nil, found
 	})
 	return found
-}
-
-// markedPaths reads an instance's sensitive_attributes, as paths without indexes.
-func markedPaths(raw json.RawMessage) ([]document.Path, error) {
-	var marks [][]struct{ Value document.Value }
-	if len(raw) > 0 && json.Unmarshal(raw, &marks) != nil {
-		return nil, errors.New("its sensitive_attributes are malformed")
-	}
-	var paths []document.Path
-	for _, steps := range marks {
-		var path document.Path
-		for _, step := range steps {
-			key := step.Value
-			if index, ok := key.(document.Object); ok { // an index comes with its type
-				key = index["value"]
-			}
-			if name, ok := key.(string); ok {
-				path = path.Key(name)
-			} else if _, isPosition := key.(float64); !isPosition {
-				break
-			}
-		}
-		if len(path) > 0 {
-			paths = append(paths, path)
-		}
-	}
-	return paths, nil
 }

@@ -20,8 +20,10 @@ const commentWidth = 100
 func Example(kind schema.GroupVersionKind, root *apiextensionsv1.JSONSchemaProps, provider string) string {
 	var e example
 	e.comment("", root.Description)
-	fmt.Fprintf(&e.Builder, "apiVersion: %s\nkind: %s\nmetadata:\n  name: example\nspec:\n  provider: %s\n",
-		kind.GroupVersion(), kind.Kind, document.Marshal(provider))
+	fmt.Fprintf(&e.Builder, "apiVersion: %s\nkind: %s\nmetadata:\n  name: example\nspec:\n", kind.GroupVersion(), kind.Kind)
+	if _, has := root.Properties["spec"].Properties["provider"]; has { // a module's kind has not
+		fmt.Fprintf(&e.Builder, "  provider: %s\n", document.Marshal(provider))
+	}
 	e.fields("  ", nil, root.Properties["spec"], true)
 	e.sources()
 	e.WriteString("\n  # lifecycle:\n" +

@@ -44,21 +44,54 @@ func (c Color) paint(code, text string) string {
 var outcomes = map[string]string{
 	"Create": "will be created", "Update": "will be updated in place",
 	"Replace": "must be replaced: destroyed, then created again", "Delete": "will be destroyed",
+	"Forget": "will be left as it is, and no longer managed",
 }
 
 // Plan draws a plan as Terraform would.
 func Plan(w Waiting, color Color) string {
 	var b strings.Builder
-	outcome := outcomes[w.Plan.Action]
-	if w.Reason == v1alpha1.ReasonDrifted {
-		outcome = "has drifted, and is only observed"
+	heading := func(subject, outcome string) {
+		fmt.Fprintf(&b, "%s\n", color.paint(bold, Line("# "+subject+" "+outcome)))
 	}
-	fmt.Fprintf(&b, "%s\n", color.paint(bold, Line(fmt.Sprintf("# %s %s", w.Object, outcome))))
+	switch resources := w.Plan.Resources; {
+	case w.Reason == v1alpha1.ReasonDrifted:
+		heading(w.Object.String(), "has drifted, and is only observed")
+	case len(resources) > 0:
+		heading(w.Object.String(), fmt.Sprintf("will change %d of its resources", len(resources)+int(w.Plan.OmittedResources)))
+	default:
+		heading(w.Object.String(), outcomes[w.Plan.Action])
+	}
+	drawChanges(&b, w.Plan.Changes, color)
+	for _, resource := range w.Plan.Resources {
+		b.WriteString("\n")
+		heading(resource.Address, outcomes[resource.Action])
+		drawChanges(&b, resource.Changes, color)
+	}
+	if w.Plan.OmittedChanges > 0 {
+		fmt.Fprintf(&b, "    # and %d more changes, too many for the object's status\n", w.Plan.OmittedChanges)
+	}
+	if w.Plan.OmittedResources > 0 {
+		fmt.Fprintf(&b, "\n# and %d more resources, too many for the object's status\n", w.Plan.OmittedResources)
+	}
+	fmt.Fprintf(&b, "\nPlan %s. %s\n", Line(w.Plan.ID), Line(w.Reason+": "+w.Message))
+	return b.String()
+}
+
+// Changes counts the attributes that a plan changes.
+func (w Waiting) Changes() int {
+	n := len(w.Plan.Changes) + int(w.Plan.OmittedChanges)
+	for _, resource := range w.Plan.Resources {
+		n += len(resource.Changes)
+	}
+	return n
+}
+
+func drawChanges(b *strings.Builder, changes []v1alpha1.Change, color Color) {
 	width := 0
-	for _, change := range w.Plan.Changes {
+	for _, change := range changes {
 		width = max(width, len([]rune(change.Path)))
 	}
-	for _, change := range w.Plan.Changes {
+	for _, change := range changes {
 		before, after := value(change.Before), value(change.After)
 		sign, text := color.paint(yellow, "~"), before+" -> "+after
 		switch {
@@ -70,13 +103,8 @@ func Plan(w Waiting, color Color) string {
 		if change.ForcesReplacement {
 			text += color.paint(red, " # forces replacement")
 		}
-		fmt.Fprintf(&b, "  %s %-*s = %s\n", sign, width, Line(change.Path), text)
+		fmt.Fprintf(b, "  %s %-*s = %s\n", sign, width, Line(change.Path), text)
 	}
-	if w.Plan.OmittedChanges > 0 {
-		fmt.Fprintf(&b, "    # and %d more changes, too many for the object's status\n", w.Plan.OmittedChanges)
-	}
-	fmt.Fprintf(&b, "\nPlan %s. %s\n", Line(w.Plan.ID), Line(w.Reason+": "+w.Message))
-	return b.String()
 }
 
 // longestInline is the length up to which a list or an object stays on one line.

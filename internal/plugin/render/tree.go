@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/object"
 )
 
@@ -18,6 +19,8 @@ type Node struct {
 	Reason   string       `json:"reason"`
 	Message  string       `json:"message,omitempty"`
 	Needs    []object.Key `json:"needs,omitempty"`
+	// Resources are those of a module's object.
+	Resources []v1alpha1.ModuleResource `json:"resources,omitempty"`
 }
 
 // Tree draws each node above what it needs. Every key in a Needs must have its node.
@@ -76,6 +79,9 @@ func (t *tree) draw(node Node, above []object.Key, branch, indent string) {
 	t.row(key.Namespace, fmt.Sprintf("%s%s\t%s\t%s\t%s", branch, label, Line(node.Provider), ready, Line(node.Reason)))
 	if t.drawn[key] = true; !expand {
 		return
+	}
+	for _, resource := range node.Resources {
+		t.row(key.Namespace, fmt.Sprintf("%s· %s\t\t\t", indent, Line(resource.Address+" "+resource.ID)))
 	}
 	for i, needed := range node.Needs {
 		branch, below := "├─ ", "│  "

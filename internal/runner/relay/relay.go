@@ -48,6 +48,10 @@ type relay struct {
 	providers []Provider
 	sockets   []*net.UnixListener
 	servers   []*grpc.Server
+	watcher   Watcher
+	// ended is closed when the CLI has, and watching counts the calls that the watcher is not done with.
+	ended    chan struct{}
+	watching sync.WaitGroup
 
 	mu     sync.Mutex
 	report Report
@@ -55,7 +59,7 @@ type relay struct {
 
 // listen makes a socket for each provider in dir, where the CLI must run. The relay must be closed.
 func listen(ctx context.Context, dir string, providers []Provider) (*relay, error) {
-	r := &relay{dir: dir, providers: providers}
+	r := &relay{dir: dir, providers: providers, ended: make(chan struct{})}
 	for i := range providers {
 		listener, err := launch.AtSocket(dir, socketName(i), func(address string) (net.Listener, error) {
 			return new(net.ListenConfig).Listen(context.WithoutCancel(ctx), "unix", address)
@@ -107,9 +111,11 @@ func (r *relay) serve(ctx context.Context, group int) {
 
 // close waits for the calls under way, and removes the sockets.
 func (r *relay) close() Report {
+	close(r.ended)
 	for _, server := range r.servers {
 		server.Stop()
 	}
+	r.watching.Wait()
 	for i, socket := range r.sockets {
 		_ = socket.Close()                                 // its server may have closed it
 		_ = os.Remove(filepath.Join(r.dir, socketName(i))) // or it goes with the directory

@@ -6,6 +6,8 @@ import (
 	"maps"
 
 	"github.com/lota-operator/lota/internal/launch"
+	"github.com/lota-operator/lota/internal/runner/pool"
+	"github.com/lota-operator/lota/internal/runner/tfplugin"
 )
 
 const variable = "TF_REATTACH_PROVIDERS"
@@ -15,6 +17,25 @@ type Command struct {
 	launch.Spec
 	Args           []string
 	Stdout, Stderr io.Writer
+	// Watcher, if set, takes the place of the report's Changes.
+	Watcher Watcher
+}
+
+// Watcher is told of each call that applies a change, by the goroutine that serves it.
+type Watcher interface {
+	// Before can keep the call from the provider, by an error.
+	Before(Call) error
+	// After must call reply, which hands the answer to the CLI. A second call of that does nothing.
+	After(call Call, exchange pool.Exchange, reply func())
+}
+
+// Call is a call that applies a change.
+type Call struct {
+	// Source and Session say which provider block it is for.
+	Source, Session string
+	Request         *tfplugin.ApplyResourceChange_Request
+	// Ended is closed once the CLI has exited.
+	Ended <-chan struct{}
 }
 
 // Run runs the CLI with the providers relayed to it, and returns its error as exec.Cmd.Run does. The relay's sockets
@@ -25,6 +46,7 @@ func Run(ctx context.Context, command Command, providers ...Provider) (report Re
 		return report, err
 	}
 	defer func() { report = r.close() }()
+	r.watcher = command.Watcher
 	env := map[string]string{variable: r.attachments()}
 	maps.Copy(env, command.Env)
 	command.Env, command.PIDIn = env, variable

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/zclconf/go-cty/cty"
 	"google.golang.org/grpc"
@@ -116,12 +117,35 @@ func (s *service) apply(session *pool.Session, stream grpc.ServerStream) (proto.
 	if err := stream.RecvMsg(request); err != nil {
 		return nil, err
 	}
-	exchange := session.Apply(s.ctx, request)
-	s.relay.note(func(r *Report) { r.Changes = append(r.Changes, exchange) })
+	var exchange pool.Exchange
+	if s.relay.watcher != nil {
+		exchange = s.applyWatched(session, request)
+	} else {
+		exchange = session.Apply(s.ctx, request)
+		s.relay.note(func(r *Report) { r.Changes = append(r.Changes, exchange) })
+	}
 	if exchange.Reply == nil {
 		return nil, exchange.Err
 	}
 	return exchange.Reply, nil
+}
+
+// applyWatched returns when the watcher lets the CLI have the answer, which may be before it is done with that.
+func (s *service) applyWatched(session *pool.Session, request *tfplugin.ApplyResourceChange_Request) pool.Exchange {
+	call := Call{Source: s.Source, Request: request, Ended: s.relay.ended}
+	for name, candidate := range s.Sessions {
+		if candidate == session {
+			call.Session = name
+		}
+	}
+	exchange := pool.Exchange{Request: request, Err: s.relay.watcher.Before(call)}
+	if exchange.Err == nil {
+		exchange = session.Apply(s.ctx, request)
+	}
+	released := make(chan struct{})
+	s.relay.watching.Go(func() { s.relay.watcher.After(call, exchange, sync.OnceFunc(func() { close(released) })) })
+	<-released
+	return exchange
 }
 
 func (s *service) pass(session *pool.Session, name string, stream grpc.ServerStream) (proto.Message, error) {

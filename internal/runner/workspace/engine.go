@@ -25,7 +25,7 @@ type Options struct {
 	Sandbox bool
 }
 
-// Engine implements runner.Engine.
+// Engine implements runner.Engine and runner.ModuleEngine.
 type Engine struct {
 	options Options
 	// warm answers the routine checks that find nothing, for which the CLI would cost far more than the provider.

@@ -1,17 +1,9 @@
 package workspace
 
 import (
-	"archive/zip"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io/fs"
-	"reflect"
 
-	tfjson "github.com/hashicorp/terraform-json"
-	"github.com/zclconf/go-cty/cty"
-
-	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/runner/pool"
 	"github.com/lota-operator/lota/internal/tfstate"
@@ -115,15 +107,8 @@ func (w *workspace) prepare() (options []string, err error) {
 	return options, w.writeResource()
 }
 
-// refreshedState takes the state out of the saved plan, which is a zip. The only
-// other way to it is to apply the plan, a second run for every drift check.
 func (w *workspace) refreshedState() (*tfstate.Instance, error) {
-	archive, err := zip.OpenReader(w.path(planFile))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = archive.Close() }()
-	data, err := fs.ReadFile(archive, "tfstate")
+	data, err := w.stateInPlan()
 	if err != nil {
 		return nil, err
 	}
@@ -131,74 +116,12 @@ func (w *workspace) refreshedState() (*tfstate.Instance, error) {
 }
 
 func (w *workspace) describe(ctx context.Context, plan *runner.Plan) error {
-	r := w.run(ctx, "show", "-json", "-no-color", planFile)
-	if r.err != nil {
-		return r.explain()
-	}
-	var shown tfjson.Plan
-	shown.UseJSONNumber(true)
-	if err := json.Unmarshal(r.stdout, &shown); err != nil {
-		return fmt.Errorf("reading the saved plan: %w", err)
+	shown, err := showPlan(w.run(ctx, "show", "-json", "-no-color", planFile))
+	if err != nil {
+		return err
 	}
 	if len(shown.ResourceChanges) != 1 {
 		return fmt.Errorf("the plan changes %d resources where one is expected", len(shown.ResourceChanges))
 	}
-	change := shown.ResourceChanges[0].Change
-	after := plannedValue(change.After, change.AfterUnknown)
-	switch {
-	case change.Actions.Replace():
-		plan.Action, plan.After = runner.Replace, after
-		for _, steps := range change.ReplacePaths {
-			plan.ReplacePaths = append(plan.ReplacePaths, plannedPath(steps))
-		}
-	case !change.Actions.Update() && !change.Actions.NoOp():
-		return fmt.Errorf("the plan has unexpected actions: %v", change.Actions)
-	case !after.IsWhollyKnown() || !reflect.DeepEqual(change.Before, change.After):
-		// The CLI also calls it an update when only its sensitivity marks differ.
-		plan.Action, plan.After = runner.Update, after
-	}
-	return nil
-}
-
-// plannedValue joins the two trees in which a shown plan gives values and unknowns.
-func plannedValue(v, unknown document.Value) cty.Value {
-	if unknown == true {
-		return cty.DynamicVal
-	}
-	switch v := v.(type) {
-	case string:
-		return cty.StringVal(v)
-	case bool:
-		return cty.BoolVal(v)
-	case json.Number:
-		return cty.MustParseNumberVal(v.String())
-	case document.List:
-		items := make([]cty.Value, len(v))
-		for i, item := range v {
-			items[i] = plannedValue(item, document.Get(unknown, document.Path{}.Index(i)))
-		}
-		return cty.TupleVal(items)
-	case document.Object:
-		unknowns, _ := unknown.(document.Object)
-		entries := map[string]cty.Value{}
-		for _, keys := range []document.Object{v, unknowns} {
-			for key := range keys {
-				if _, done := entries[key]; !done {
-					entries[key] = plannedValue(v[key], unknowns[key])
-				}
-			}
-		}
-		return cty.ObjectVal(entries)
-	default:
-		return cty.NullVal(cty.DynamicPseudoType)
-	}
-}
-
-func plannedPath(steps document.Value) cty.Path {
-	list, _ := steps.(document.List)
-	var path cty.Path
-	for _, step := range list {
-		path = path.Index(plannedValue(step, nil))
-	}
-	return path
+	return describeChange(shown.ResourceChanges[0].Change, plan)
 }

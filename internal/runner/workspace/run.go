@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/runner/relay"
+	"github.com/lota-operator/lota/internal/tfstate"
 )
 
 // run is one run of the CLI that has ended.
@@ -21,6 +23,8 @@ type run struct {
 	stdout []byte
 	stderr string
 	err    error
+	// inModule says that an error has to name its resource, or its place in the files.
+	inModule bool
 }
 
 func (r *run) exitedWith(code int) bool {
@@ -33,7 +37,7 @@ func (r *run) explain() error {
 	if r.Failure != nil {
 		return r.Failure
 	}
-	if failure := errorsIn(r.stdout); failure != nil {
+	if failure := errorsIn(r.stdout, r.inModule); failure != nil {
 		return failure
 	}
 	if crash := runner.CrashLine(r.stderr); crash != "" {
@@ -49,7 +53,7 @@ func (r *run) explain() error {
 var argumentName = regexp.MustCompile(`^\s*([a-z][a-z0-9_]*)\s*=`)
 
 // errorsIn returns the errors among the lines that the CLI prints under -json.
-func errorsIn(output []byte) (failure runner.Diagnostics) {
+func errorsIn(output []byte, inModule bool) (failure runner.Diagnostics) {
 	ownTrouble := false
 	for line := range bytes.Lines(output) {
 		var message struct{ Diagnostic tfjson.Diagnostic }
@@ -63,8 +67,13 @@ func errorsIn(output []byte) (failure runner.Diagnostics) {
 			continue
 		}
 		ownTrouble = ownTrouble || d.Range == nil
-		diagnostic := runner.Diagnostic{Summary: d.Summary, Detail: d.Detail}
-		if d.Snippet != nil {
+		diagnostic := runner.Diagnostic{Summary: d.Summary, Detail: strings.ReplaceAll(d.Detail, tfstate.ModuleCall+".", "")}
+		switch {
+		case inModule && d.Address != "":
+			diagnostic.Path = inside(d.Address)
+		case inModule && d.Range != nil && d.Range.Filename != rootFile:
+			diagnostic.Path = fmt.Sprintf("%s:%d", d.Range.Filename, d.Range.Start.Line)
+		case d.Snippet != nil:
 			if match := argumentName.FindStringSubmatch(d.Snippet.Code); match != nil {
 				diagnostic.Path = match[1]
 			}

@@ -1,0 +1,137 @@
+package module
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/controllers/internal/report"
+	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/ledger"
+	"github.com/lota-operator/lota/internal/problem"
+	"github.com/lota-operator/lota/internal/schedule"
+	"github.com/lota-operator/lota/internal/state"
+)
+
+// fetch is what came of fetching a source. It is remembered, since a module has a run whenever one of its objects changes.
+type fetch struct {
+	source install.ModuleSource
+	digest string
+	// err holds until retryAt.
+	err      error
+	failures int
+	retryAt  time.Time
+}
+
+// presentFiles returns the files of the present spec, and notes in next those that only it can keep.
+func (r *run) presentFiles(ctx context.Context, kept lastGood, next *lastGood) (*install.Tree, error) {
+	spec, was := r.module.Spec.Source, kept.Spec.Source
+	source, err := r.resolver().ModuleSource(ctx, r.key.Namespace, spec)
+	if err != nil {
+		return nil, err
+	}
+	if spec.ConfigMapRef != nil {
+		next.Files = source.Files
+	}
+	var pinned string
+	if spec.SecretRef, was.SecretRef = nil, nil; reflect.DeepEqual(spec, was) {
+		pinned = kept.Digest
+	}
+	known := pinned
+	if asked := r.module.Annotations[v1alpha1.AnnotationReconcile]; asked != "" && asked != r.status.LastHandledReconcile {
+		known, r.memo.fetches = "", nil
+	} else if !reflect.DeepEqual(next.Files, kept.Files) {
+		known = ""
+	}
+	tree, err := r.files(ctx, source, known)
+	if err != nil || pinned == "" || tree.Digest == pinned {
+		return tree, err
+	}
+	id := ledger.ShortID(strings.TrimPrefix(tree.Digest, "sha256:"))
+	if strings.TrimSpace(r.module.Annotations[v1alpha1.AnnotationApprove]) == id {
+		return tree, nil
+	}
+	return nil, problem.New(v1alpha1.ReasonSourceChanged, "The same source now has other files, with the digest %s, and nothing runs from them", tree.Digest).
+		Advise("Put the old files back, or name another version in spec.source. To take the new files: kubectl annotate --overwrite %s %s=%s",
+			r.key.Kubectl(), v1alpha1.AnnotationApprove, id)
+}
+
+// lastGoodFiles returns nil if those files cannot be had any more.
+func (r *run) lastGoodFiles(ctx context.Context, kept lastGood) (*install.Tree, error) {
+	if tree, err := r.Installer.CachedModule(ctx, kept.Digest); tree != nil || err != nil {
+		return tree, err
+	}
+	source := install.ModuleSource{Files: kept.Files}
+	if kept.Files == nil {
+		var err error
+		if source, err = r.resolver().ModuleSource(ctx, r.key.Namespace, kept.Spec.Source); err != nil {
+			return nil, err
+		}
+	}
+	tree, err := r.files(ctx, source, "")
+	if err != nil || tree.Digest != kept.Digest {
+		return nil, err
+	}
+	return tree, nil
+}
+
+// files returns a source's files. It fetches them only if neither the last fetch nor the known digest is in the cache.
+func (r *run) files(ctx context.Context, source install.ModuleSource, known string) (*install.Tree, error) {
+	at := slices.IndexFunc(r.memo.fetches, func(f *fetch) bool { return reflect.DeepEqual(f.source, source) })
+	f := &fetch{source: source, digest: known}
+	if at >= 0 {
+		f = r.memo.fetches[at]
+		r.memo.fetches = slices.Delete(r.memo.fetches, at, at+1)
+	}
+	r.memo.fetches = append(r.memo.fetches[max(len(r.memo.fetches)-1, 0):], f)
+	if tree, err := r.Installer.CachedModule(ctx, f.digest); tree != nil || err != nil {
+		return tree, err
+	}
+	if time.Now().After(f.retryAt) {
+		tree, err := r.fetch(ctx, source)
+		if err == nil {
+			f.digest, f.failures = tree.Digest, 0
+			return tree, nil
+		}
+		f.failures++
+		f.err, f.retryAt = err, time.Now().Add(schedule.Retry(f.failures+2))
+	}
+	r.again = max(time.Until(f.retryAt), time.Second)
+	if _, unfit := errors.AsType[install.UnfitModule](f.err); unfit {
+		return nil, problem.Invalid("spec.source: %v", f.err)
+	}
+	return nil, problem.New(v1alpha1.ReasonInstallFailed, "Fetching the module failed: %v", f.err).Advise(report.AdviceRetry)
+}
+
+func (r *run) fetch(ctx context.Context, source install.ModuleSource) (*install.Tree, error) {
+	if r.module.Status.ObservedGeneration != r.module.Generation {
+		defer report.IfSlow(func() { _ = r.finish(ctx, problem.New(v1alpha1.ReasonProgressing, "Fetching the module")) })()
+	}
+	return r.Installer.FetchModule(ctx, source)
+}
+
+// PruneCache removes, until ctx ends, the files that no LotaModule and no record needs.
+func (c *Controller) PruneCache(ctx context.Context) error {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		modules, err := c.Cluster.Modules(ctx, c.Cluster.Cached, "")
+		if err == nil {
+			err = c.Installer.PruneModules(func(digest string) bool {
+				records, err := c.Cluster.Tagged(ctx, state.FilesTag(digest))
+				return err != nil || len(records) > 0 || slices.ContainsFunc(modules, func(m v1alpha1.LotaModule) bool {
+					return m.Status.Digest == digest
+				})
+			})
+		}
+		if err != nil && ctx.Err() == nil {
+			log.FromContext(ctx).Error(err, "Could not remove unused modules from the cache")
+		}
+	}, time.Hour)
+	return nil
+}

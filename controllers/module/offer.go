@@ -1,0 +1,181 @@
+package module
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/controllers/internal/catalog"
+	"github.com/lota-operator/lota/controllers/internal/crds"
+	"github.com/lota-operator/lota/controllers/internal/lifetime"
+	"github.com/lota-operator/lota/controllers/internal/report"
+	"github.com/lota-operator/lota/internal/crdgen"
+	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/inputs"
+	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/problem"
+	"github.com/lota-operator/lota/internal/schedule"
+	"github.com/lota-operator/lota/internal/tfschema"
+)
+
+// lastGood is the last version that was served. It is kept in a Secret, and its JSON is a released format.
+type lastGood struct {
+	Spec v1alpha1.LotaModuleSpec `json:"spec"`
+	// Files are those of a ConfigMap, which may have changed since.
+	Files  map[string][]byte `json:"files,omitempty"`
+	Digest string            `json:"digest"`
+}
+
+// offer hands the module to its objects: as its spec says, or if that fails, as it last did.
+func (r *run) offer(ctx context.Context) error {
+	var kept lastGood
+	data, err := r.Records.KeptSettings(ctx, r.key)
+	if err == nil && (json.Unmarshal(data, &kept) != nil || kept.Spec.Kind != r.module.Spec.Kind) {
+		kept = lastGood{}
+	}
+	served := &catalog.Module{LotaModule: r.module.DeepCopy(), Engine: r.Metrics.MeasureModules(r.Engine, r.key.Ref())}
+	if err == nil {
+		served.Version, err = r.loadPresent(ctx, kept)
+	}
+	if r.passes(err) || ctx.Err() != nil {
+		return report.ErrNotNow
+	}
+	if err != nil {
+		failed := report.AsProblem(err, v1alpha1.ReasonInstallFailed)
+		served.Version, served.Trouble = nil, failed.Reason
+		if kept.Digest != "" {
+			var fallbackErr error
+			if served.Version, fallbackErr = r.loadLastGood(ctx, kept); errors.Is(fallbackErr, report.ErrNotNow) {
+				return fallbackErr
+			}
+		}
+		if err = failed; served.Version != nil && failed.Reason != v1alpha1.ReasonProgressing {
+			failed.Cause += ". The last good version is served meanwhile"
+		}
+	}
+	if r.status.Digest = kept.Digest; served.Version != nil {
+		r.status.Digest, r.status.Revision = served.Version.Tree.Digest, served.Version.Revision
+	}
+	r.Catalog.PutModule(r.key, served)
+	return err
+}
+
+// passes reports whether an error is too brief to be told: a provider that is being loaded, or the first few requests in a row that fail.
+func (r *run) passes(err error) bool {
+	if !report.IsPlain(err) {
+		r.memo.unread = 0
+		return false
+	}
+	if errors.Is(err, report.ErrNotNow) {
+		return true
+	}
+	r.memo.unread++
+	r.again = schedule.Retry(r.memo.unread)
+	return r.memo.unread <= report.QuietRetries
+}
+
+func (r *run) resolver() *inputs.Resolver {
+	resolver := r.NewResolver(r.watch, &r.redactor)
+	resolver.HasState = r.status.Digest != ""
+	return resolver
+}
+
+func (r *run) loadPresent(ctx context.Context, kept lastGood) (*catalog.ModuleVersion, error) {
+	next := lastGood{Spec: r.module.Spec}
+	tree, err := r.presentFiles(ctx, kept, &next)
+	if err != nil {
+		return nil, err
+	}
+	version, err := r.load(ctx, &next.Spec, tree)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.installKind(ctx, version.Schema); err != nil {
+		return nil, err
+	}
+	if next.Digest = tree.Digest; reflect.DeepEqual(next, kept) {
+		return version, nil
+	}
+	return version, r.Records.KeepSettings(ctx, r.key, document.Marshal(next), true)
+}
+
+func (r *run) loadLastGood(ctx context.Context, kept lastGood) (*catalog.ModuleVersion, error) {
+	tree, err := r.lastGoodFiles(ctx, kept)
+	if tree == nil {
+		return nil, err
+	}
+	return r.load(ctx, &kept.Spec, tree)
+}
+
+// load checks a spec against its files and its providers.
+func (r *run) load(ctx context.Context, spec *v1alpha1.LotaModuleSpec, tree *install.Tree) (*catalog.ModuleVersion, error) {
+	sum := sha256.Sum256(document.Marshal(document.List{tree.Digest, spec.Providers, spec.Fixed, spec.Variables}))
+	v := &catalog.ModuleVersion{
+		Revision: fmt.Sprintf("%x", sum[:6]), Tree: tree,
+		Source: v1alpha1.ModuleSource{Address: spec.Source.Address, Version: spec.Source.Version, SecretRef: spec.Source.SecretRef},
+	}
+	err := checkFiles(spec, tree)
+	if err != nil {
+		return nil, err
+	}
+	if v.Schema, err = inputs.ModuleSchema(spec, tree.Module); err != nil {
+		return nil, err
+	}
+	if v.Bindings, err = r.bind(ctx, spec, tree); err != nil {
+		return nil, err
+	}
+	if err := r.Cluster.CheckCycle(ctx, r.watch, r.key); err != nil {
+		return nil, err
+	}
+	if v.Fixed, err = r.resolver().Fixed(ctx, r.key.Namespace, spec, tree.Module); err != nil {
+		return nil, err
+	}
+	return v, nil
+}
+
+func checkFiles(spec *v1alpha1.LotaModuleSpec, tree *install.Tree) error {
+	at := func(places []string) string { return strings.Join(places[:min(len(places), report.MostNamed)], ", ") }
+	switch {
+	case len(tree.ProviderBlocks) > 0:
+		return problem.New(v1alpha1.ReasonInvalidSpec, "The module has a provider block, at %s", at(tree.ProviderBlocks)).
+			Advise("Remove it from the module. A provider's settings come from the LotaProvider in spec.providers.")
+	case len(tree.Provisioners) > 0 && !spec.AllowProvisioners:
+		return problem.New(v1alpha1.ReasonInvalidSpec, "The module has a provisioner, at %s", at(tree.Provisioners)).
+			Advise("It would run commands in the operator's pod. If you trust it with what objects may set, set spec.allowProvisioners.")
+	case len(tree.EphemeralResources) > 0:
+		return problem.New(v1alpha1.ReasonInvalidSpec, "The module has an ephemeral resource, at %s, and LOTA cannot run those", at(tree.EphemeralResources)).
+			Advise("Use a version of the module that has none. Ephemeral variables work.")
+	case slices.Contains(tree.OutputNames(), "lota_secrecy"):
+		return problem.Invalid("the module's output lota_secrecy has a name that LOTA needs")
+	default:
+		return nil
+	}
+}
+
+func (r *run) installKind(ctx context.Context, schema *tfschema.Resource) error {
+	origin, names := crdgen.ForModule(&r.module.Spec, schema)
+	pass, err := r.CRDs.Begin(ctx, r.watch, origin)
+	if err != nil {
+		return err
+	}
+	defer pass.End()
+	served, err := pass.Ensure(ctx, schema.TypeName, names, func(tfschema.TypeName) (*tfschema.Resource, error) { return schema, nil })
+	switch _, conflict := errors.AsType[crds.Conflict](err); {
+	case conflict:
+		return problem.New(v1alpha1.ReasonConflict, "The kind %s cannot be installed: %v", names.Kind, err).Advise("Make the LotaModule anew, with another kind or group.")
+	case err != nil:
+		return problem.New(v1alpha1.ReasonKindsFailed, "The kind %s cannot be installed: %.500s", names.Kind, err).Advise(report.AdviceRetry)
+	case served:
+		return nil
+	}
+	if r.again = lifetime.PollDelay; r.module.Status.ObservedGeneration == r.module.Generation && r.status.Digest != "" {
+		return report.ErrNotNow // a restart must change no status
+	}
+	return problem.New(v1alpha1.ReasonProgressing, "The kind %s is being installed", names.Kind)
+}

@@ -1,0 +1,68 @@
+package ledger
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/runner"
+	"github.com/lota-operator/lota/internal/tfstate"
+)
+
+func TestEachCaseOfAModule(t *testing.T) {
+	a, b := Address{Resource: "role.a"}, Address{Resource: `role.b["x"]`}
+	both, onlyA := Instances{a: small, b: large}, Instances{a: small}
+	applying := func(l Ledger, action runner.Action, state Instances, inFlight ...string) Ledger {
+		plan := Plan{here, []Change{{Address: b, Action: action}}}
+		return after(l, ModuleBegan{Plan: plan, State: l.Instances()}, ModuleProgressed{Plan: plan, Progress: runner.Progress{State: state, InFlight: inFlight}})
+	}
+	var (
+		applied = after(applying(blank(), runner.Create, both), ModuleApplied{Outputs: tfstate.OutputsInstance(nil), ArgumentsDigest: "arguments"})
+		cutOff  = applying(blank(), runner.Create, onlyA, b.Resource)
+		adopted = after(blank(), ModuleImported{Found: both})
+		never   = Policy{RequireApproval: v1alpha1.ApprovalNever}
+	)
+	for name, c := range map[string]struct {
+		ledger Ledger
+		found  Instances
+		action runner.Action
+		place  Place
+		policy Policy
+		want   Cause
+	}{
+		"an update":                         {applied, both, runner.Update, here, Policy{}, 0},
+		"a repair":                          {applied, onlyA, runner.Create, here, Policy{}, 0},
+		"a replacement":                     {applied, both, runner.Replace, here, Policy{}, Replacement},
+		"a removal":                         {applied, both, runner.Delete, here, Policy{}, Removal},
+		"a removed block":                   {applied, both, runner.Forget, here, Policy{}, Removal},
+		"a removal that a glob allows":      {applied, both, runner.Delete, here, Policy{AutoApproveAddresses: []string{"*.b"}}, 0},
+		"a removal beside a glob":           {applied, both, runner.Delete, here, Policy{AutoApproveAddresses: []string{"role"}}, Removal},
+		"a deletion":                        {applied, both, runner.Delete, here, Policy{DeletedAt: noon}, 0},
+		"a create at another server":        {applied, onlyA, runner.Create, there, never, NotFoundAfterSettingsChange},
+		"a create that was cut off":         {cutOff, onlyA, runner.Create, here, never, CreateCutOff},
+		"a cut-off create that is dropped":  {cutOff, onlyA, runner.NoOp, here, never, CreateCutOff},
+		"a cut-off create that is adopted":  {after(cutOff, ModuleImported{Found: Instances{b: large}}), both, runner.Update, here, Policy{}, 0},
+		"a create after a failed update":    {applying(applied, runner.Update, both), onlyA, runner.Create, here, never, NotFoundAfterUpdateOrRestore},
+		"a create after a restore":          {after(applying(blank(), runner.Create, onlyA), Restored{OfModule: true}), onlyA, runner.Create, here, never, NotFoundAfterUpdateOrRestore},
+		"a create with the record missing":  {New("uid", "lineage", nil, Requests{}, true), nil, runner.Create, here, never, RecordMissing},
+		"the first change after an import":  {adopted, both, runner.Update, here, Policy{}, FirstChangeAfterAdoption},
+		"deleting an import that was wrong": {adopted, both, runner.Delete, here, Policy{DeletedAt: noon}, AdoptedAndUnmatched},
+	} {
+		planned := &runner.ModulePlan{Refreshed: c.found}
+		if c.action != runner.NoOp {
+			planned.Steps = []runner.Step{{Address: b, Action: c.action}}
+		}
+		plan := c.ledger.ModulePlan(planned, c.place, runner.ModuleRequest{Tree: &install.Tree{}})
+		var got, want string
+		for _, hold := range Decide(c.ledger.After(ModuleRefreshed{Plan: plan}), plan, c.policy) {
+			got += fmt.Sprint(hold.Cause, hold.Change.Address)
+		}
+		if c.want != 0 {
+			want = fmt.Sprint(c.want, b)
+		}
+		if got != want {
+			t.Errorf("%s: the holds are %q, want %q", name, got, want)
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package runner
+
+import (
+	"context"
+
+	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/redact"
+	"github.com/lota-operator/lota/internal/tfschema"
+	"github.com/lota-operator/lota/internal/tfstate"
+)
+
+// ModuleEngine drives whole modules. It is safe for concurrent use, and its errors are unredacted.
+type ModuleEngine interface {
+	// PlanModule refreshes a module's resources, and works out what would reach the goal. It changes nothing.
+	PlanModule(ctx context.Context, request ModuleRequest) (*ModulePlan, error)
+}
+
+// ModuleRequest is one call of a module, as it is and as it should be.
+type ModuleRequest struct {
+	// Tree is nil to destroy from the state alone.
+	Tree      *install.Tree
+	CLI       install.CLI
+	Providers []ModuleProvider
+	// Goal is Converge or Destroy.
+	Goal Goal
+	// Inputs are the variables that are set, and SecretInputs the paths in them, without indexes, that are secret.
+	Inputs       document.Object
+	SecretInputs []document.Path
+	// State and Files are as the last apply left them.
+	State tfstate.Instances
+	Files map[string]tfstate.WrittenFile
+	// Replace is the address of a resource to replace, if any.
+	Replace string
+	// Imports has import ids by address. What they find is in the plan's Refreshed.
+	Imports map[string]string
+
+	Warnings *Warnings
+	// Secrets is told of each secret in a state or a plan. Required.
+	Secrets *redact.Redactor
+}
+
+// ModuleProvider is one provider configuration of a module.
+type ModuleProvider struct {
+	*Provider
+	// Name is as the module calls it, such as aws or aws.replica, and Source is the address under which it asks for that.
+	Name, Source string
+	// Types are those that the module's files use.
+	Types []tfschema.TypeName
+}
+
+// BadInput is the error of a plan whose variables the module refuses.
+type BadInput struct{ Diagnostics }
+
+// Forget is the action of a removed block, which takes a resource out of the state and leaves it.
+const Forget Action = "Forget"
+
+// ModulePlan is what would be done to a module's resources, and the means to do exactly that.
+type ModulePlan struct {
+	// Steps are in the order of their addresses. None is NoOp.
+	Steps []Step
+	// Refreshed are the resources as the providers see them now, where moved blocks have put them.
+	Refreshed tfstate.Instances
+	// Moved has the new address of each resource that has moved, by its old one.
+	Moved map[string]string
+	// Outputs count only if there is no step.
+	Outputs Outputs
+
+	SavedModule
+}
+
+// Step is what a plan does to one resource.
+type Step struct {
+	Address tfstate.Address
+	Action  Action
+	// CreateFirst is known only after Details.
+	CreateFirst bool
+	// Changes and Mask are set by Details. The mask says which of the values are secret.
+	Changes []Change
+	Mask    redact.Mask
+}
+
+// Outputs are a module's outputs. Those that are null are absent.
+type Outputs struct {
+	Values map[string]tfstate.Output
+	// Secret names those of which any part is secret, and Unknown those that only an apply can tell.
+	Secret, Unknown []string
+}
+
+// SavedModule is what an engine keeps between planning a module and applying it.
+type SavedModule interface {
+	// Details fills in what each of the plan's steps changes. It costs a run of the CLI.
+	Details(ctx context.Context) error
+	// Apply carries out the plan, once. It calls save before each create, and when a resource has changed, one call at a
+	// time. If save fails, it starts no further change. Its result counts with an error too.
+	Apply(ctx context.Context, save func(Progress) error) (ModuleResult, error)
+	// Discard frees the plan. It must be called, applied or not.
+	Discard()
+}
+
+// Progress is how far an apply has got.
+type Progress struct {
+	// State has every resource that is known to exist.
+	State tfstate.Instances
+	// InFlight are the addresses of the creates that may have reached a provider, and have no known result.
+	InFlight []string
+}
+
+// ModuleResult is what an apply of a module did.
+type ModuleResult struct {
+	Progress
+	// Outputs count only if there is no error.
+	Outputs Outputs
+	Files   map[string]tfstate.WrittenFile
+}

@@ -1,0 +1,60 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+
+	"github.com/lota-operator/lota/internal/runner"
+	"github.com/lota-operator/lota/internal/tfstate"
+)
+
+// eventsFile takes the CLI's output during an apply. Unlike a pipe, a file can be read up to the very present.
+const eventsFile = "events"
+
+// Apply implements runner.SavedModule. Unless the CLI ends well, the state comes from what the relay saw.
+func (m *moduleRun) Apply(ctx context.Context, save func(runner.Progress) error) (runner.ModuleResult, error) {
+	t := newTracker(m, save)
+	result := runner.ModuleResult{Progress: t.progress(), Files: m.Files}
+	events, err := os.Create(m.path(eventsFile))
+	if err != nil {
+		return result, withoutPath(err)
+	}
+	defer func() { _ = events.Close() }()
+	t.events = events
+
+	r := m.run(ctx, events, t, "apply", "-json", "-lock=false", "-backup=-", planFile)
+	r.stdout, _ = os.ReadFile(m.path(eventsFile)) // without it, the error is only vaguer
+	result.Progress, result.Files = t.end(), m.writtenFiles()
+	data, _ := os.ReadFile(m.path(stateFile)) // and then it does not parse
+	written, outputs, unreadable := m.readState(data)
+	if r.err == nil && unreadable == nil {
+		result.Progress, result.Outputs = runner.Progress{State: written}, outputs
+		return result, nil
+	}
+	enrich(result.State, written)
+	if r.err == nil {
+		return result, errors.Join(errors.New("the CLI has not written its state"), unreadable)
+	}
+	return result, cmp.Or(t.failure, context.Cause(ctx), r.explain())
+}
+
+// enrich takes from the state of a CLI that failed what only that knows: dependencies, marks
+// of sensitivity, the taint of a provisioner, and the resources that are built into it.
+func enrich(tracked, written tfstate.Instances) {
+	for at, instance := range written {
+		known := tracked[at]
+		if known != nil {
+			bare := *instance.WithTaint(known.Tainted())
+			if bare.Dependencies = known.Dependencies; bare.Equal(known) {
+				tracked[at] = instance.WithTaint(known.Tainted() || instance.Tainted())
+			}
+		}
+		if instance.Of.Name == builtInType {
+			tracked[at] = instance
+		}
+	}
+}
+
+const builtInType = "terraform_data"

@@ -1,0 +1,277 @@
+package tfmodule
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/hashicorp/hcl/v2/gohcl"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	hcljson "github.com/hashicorp/hcl/v2/json"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/lota-operator/lota/internal/tfschema"
+)
+
+// folder is the files of one module, without those that it calls.
+type folder struct {
+	variables map[string]*Variable
+	outputs   map[string]*Output
+	// providers are by their names here.
+	providers map[string]*Provider
+	// handed has, for each module call, the names of the default providers that it is given explicitly.
+	handed map[string][]string
+
+	usesPaths                                bool
+	providerBlocks, provisioners, ephemerals []string
+
+	// source is the file that is being read, and problems what was wrong so far.
+	source   []byte
+	problems hcl.Diagnostics
+}
+
+var (
+	configFile   = regexp.MustCompile(`^([^.].*)\.(tf|tofu)(\.json)?$`)
+	overrideFile = regexp.MustCompile(`(^|_)override\.(tf|tofu)(\.json)?$`)
+	pathValue    = regexp.MustCompile(`(?m)^\s*[^#/\s].*\bpath\.(module|root|cwd)\b|^\s*path\.(module|root|cwd)\b`)
+)
+
+// configFiles returns the names of the files that the CLI reads, in its order: overrides come last.
+func configFiles(entries []fs.DirEntry, openTofu bool) []string {
+	var names, overrides []string
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
+	}
+	for _, entry := range entries {
+		switch match := configFile.FindStringSubmatch(entry.Name()); {
+		case match == nil || entry.IsDir():
+		case match[2] == "tofu" && !openTofu, match[2] == "tf" && openTofu && has(match[1]+".tofu"+match[3]):
+		case overrideFile.MatchString(entry.Name()):
+			overrides = append(overrides, entry.Name())
+		default:
+			names = append(names, entry.Name())
+		}
+	}
+	return append(names, overrides...)
+}
+
+func readFolder(tree fs.FS, dir string, openTofu bool) (*folder, error) {
+	entries, err := fs.ReadDir(tree, dir)
+	if err != nil {
+		return nil, fmt.Errorf("the module has no folder %s", dir)
+	}
+	f := &folder{variables: map[string]*Variable{}, outputs: map[string]*Output{}, providers: map[string]*Provider{}, handed: map[string][]string{}}
+	names := configFiles(entries, openTofu)
+	if len(names) == 0 {
+		return nil, fmt.Errorf("the folder %s has no .tf file", dir)
+	}
+	for _, name := range names {
+		if f.source, err = fs.ReadFile(tree, path.Join(dir, name)); err != nil {
+			return nil, err
+		}
+		if f.readFile(path.Join(dir, name)); f.problems.HasErrors() {
+			return nil, f.problems
+		}
+	}
+	return f, nil
+}
+
+func blocks(types map[string]int) *hcl.BodySchema {
+	schema := &hcl.BodySchema{}
+	for name, labels := range types {
+		schema.Blocks = append(schema.Blocks, hcl.BlockHeaderSchema{Type: name, LabelNames: make([]string, labels)})
+	}
+	return schema
+}
+
+// content returns the named attributes and blocks of a body, and ignores all else.
+func (f *folder) content(body hcl.Body, types map[string]int, attributes ...string) *hcl.BodyContent {
+	schema := blocks(types)
+	for _, name := range attributes {
+		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: name})
+	}
+	content, _, problems := body.PartialContent(schema)
+	f.problems = append(f.problems, problems...)
+	return content
+}
+
+func (f *folder) readFile(name string) {
+	var file *hcl.File
+	if strings.HasSuffix(name, ".json") {
+		file, f.problems = hcljson.Parse(f.source, name)
+	} else {
+		file, f.problems = hclsyntax.ParseConfig(f.source, name, hcl.InitialPos)
+	}
+	if f.problems.HasErrors() {
+		return
+	}
+	f.usesPaths = f.usesPaths || pathValue.Match(f.source)
+	f.readBlocks(file.Body)
+}
+
+func (f *folder) readBlocks(body hcl.Body) {
+	types := map[string]int{"terraform": 0, "variable": 1, "output": 1, "provider": 1, "module": 1, "check": 1, "removed": 0, "resource": 2, "data": 2, "ephemeral": 2}
+	for _, block := range f.content(body, types).Blocks {
+		switch block.Type {
+		case "terraform":
+			for _, required := range f.content(block.Body, map[string]int{"required_providers": 0}).Blocks {
+				f.readRequirements(required.Body)
+			}
+		case "variable":
+			f.readVariable(block)
+		case "output":
+			f.readOutput(block)
+		case "provider":
+			f.providerBlocks = append(f.providerBlocks, placeOf(block))
+		case "module":
+			f.readCall(block)
+		case "check":
+			f.readBlocks(block.Body)
+		case "ephemeral":
+			f.ephemerals = append(f.ephemerals, placeOf(block))
+		default:
+			f.readResource(block)
+		}
+	}
+}
+
+func placeOf(block *hcl.Block) string {
+	return fmt.Sprintf("%s:%d", block.DefRange.Filename, block.DefRange.Start.Line)
+}
+
+// decode sets into from an attribute, if there is one.
+func decode[T string | bool](f *folder, attribute *hcl.Attribute, into *T) {
+	if attribute != nil {
+		f.problems = append(f.problems, gohcl.DecodeExpression(attribute.Expr, nil, into)...)
+	}
+}
+
+func (f *folder) readVariable(block *hcl.Block) {
+	v := cmp.Or(f.variables[block.Labels[0]], &Variable{Type: cty.DynamicPseudoType})
+	f.variables[block.Labels[0]] = v
+	attributes := f.content(block.Body, nil, "type", "description", "default", "sensitive", "ephemeral").Attributes
+	decode(f, attributes["description"], &v.Description)
+	decode(f, attributes["sensitive"], &v.Sensitive)
+	decode(f, attributes["ephemeral"], &v.Ephemeral)
+	if attribute := attributes["default"]; attribute != nil {
+		v.Default = string(bytes.Join(bytes.Fields(attribute.Expr.Range().SliceBytes(f.source)), []byte(" ")))
+	}
+	if attribute := attributes["type"]; attribute != nil {
+		var problems hcl.Diagnostics
+		switch hcl.ExprAsKeyword(attribute.Expr) {
+		case "list": // Terraform still takes these two without an element type
+			v.Type = cty.List(cty.DynamicPseudoType)
+		case "map":
+			v.Type = cty.Map(cty.DynamicPseudoType)
+		default:
+			v.Type, _, problems = typeexpr.TypeConstraintWithDefaults(attribute.Expr)
+		}
+		f.problems = append(f.problems, problems...)
+	}
+}
+
+func (f *folder) readOutput(block *hcl.Block) {
+	o := cmp.Or(f.outputs[block.Labels[0]], &Output{})
+	f.outputs[block.Labels[0]] = o
+	attributes := f.content(block.Body, nil, "description", "sensitive", "ephemeral").Attributes
+	decode(f, attributes["description"], &o.Description)
+	decode(f, attributes["sensitive"], &o.Sensitive)
+	decode(f, attributes["ephemeral"], &o.Ephemeral)
+}
+
+func (f *folder) provider(name string) *Provider {
+	f.providers[name] = cmp.Or(f.providers[name], &Provider{Name: name})
+	return f.providers[name]
+}
+
+// reference reads the likes of aws or aws.replica.
+func (f *folder) reference(expr hcl.Expression) (name, alias string) {
+	traversal, problems := hcl.AbsTraversalForExpr(expr)
+	if f.problems = append(f.problems, problems...); len(traversal) == 0 {
+		return "", ""
+	}
+	if step, ok := traversal[len(traversal)-1].(hcl.TraverseAttr); ok {
+		alias = step.Name
+	}
+	return traversal.RootName(), alias
+}
+
+func (f *folder) use(name, alias string) *Provider {
+	p := f.provider(name)
+	p.Aliases = append(p.Aliases, alias)
+	return p
+}
+
+func (f *folder) readRequirements(body hcl.Body) {
+	attributes, problems := body.JustAttributes()
+	f.problems = append(f.problems, problems...)
+	for name, attribute := range attributes {
+		p, constraint := f.provider(name), ""
+		pairs, isText := hcl.ExprMap(attribute.Expr)
+		if isText.HasErrors() {
+			decode(f, attribute, &constraint)
+		}
+		for _, pair := range pairs {
+			var key string
+			switch decode(f, &hcl.Attribute{Expr: pair.Key}, &key); key {
+			case "source":
+				decode(f, &hcl.Attribute{Expr: pair.Value}, &p.Source)
+			case "version":
+				decode(f, &hcl.Attribute{Expr: pair.Value}, &constraint)
+			case "configuration_aliases":
+				aliases, problems := hcl.ExprList(pair.Value)
+				f.problems = append(f.problems, problems...)
+				for _, alias := range aliases {
+					f.use(f.reference(alias))
+				}
+			}
+		}
+		if constraint != "" {
+			p.Constraints = []string{constraint}
+		}
+	}
+}
+
+func (f *folder) readCall(block *hcl.Block) {
+	attribute := f.content(block.Body, nil, "providers").Attributes["providers"]
+	if attribute == nil {
+		return
+	}
+	pairs, problems := hcl.ExprMap(attribute.Expr)
+	f.problems = append(f.problems, problems...)
+	for _, pair := range pairs {
+		if name, alias := f.reference(pair.Key); alias == "" {
+			f.handed[block.Labels[0]] = append(f.handed[block.Labels[0]], name)
+		}
+		f.use(f.reference(pair.Value))
+	}
+}
+
+// readResource also reads removed blocks, which have no labels, and can have provisioners.
+func (f *folder) readResource(block *hcl.Block) {
+	content := f.content(block.Body, map[string]int{"provisioner": 1}, "provider")
+	for _, provisioner := range content.Blocks {
+		f.provisioners = append(f.provisioners, placeOf(provisioner))
+	}
+	if len(block.Labels) == 0 {
+		return
+	}
+	t := tfschema.TypeName{Mode: tfschema.Managed, Name: block.Labels[0]}
+	if block.Type == "data" {
+		t.Mode = tfschema.Data
+	}
+	name, _, _ := strings.Cut(t.Name, "_")
+	alias := ""
+	if attribute := content.Attributes["provider"]; attribute != nil {
+		name, alias = f.reference(attribute.Expr)
+	}
+	p := f.use(name, alias)
+	p.Types = append(p.Types, t)
+}

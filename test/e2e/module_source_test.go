@@ -1,0 +1,166 @@
+package e2e
+
+import (
+	"archive/zip"
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/http/cgi"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/test/harness"
+	"github.com/lota-operator/lota/test/lab"
+)
+
+const petModule = "resource \"random_pet\" \"this\" {}\noutput \"from\" { value = %q }\n"
+
+// repository is a git repository that is served on loopback, to those who have its password.
+type repository struct {
+	*httptest.Server
+	s   *lab.Scenario
+	dir string
+}
+
+func serveRepository(s *lab.Scenario, password string) *repository {
+	git, err := exec.LookPath("git")
+	s.Must(err)
+	r := &repository{s: s, dir: s.T.TempDir()}
+	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + r.dir, "GIT_HTTP_EXPORT_ALL=1"}}
+	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if _, given, _ := request.BasicAuth(); given != password {
+			w.Header().Set("WWW-Authenticate", "Basic")
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		backend.ServeHTTP(w, request)
+	}))
+	s.T.Cleanup(r.Close)
+	return r
+}
+
+// tag commits a module in a folder, which calls one beside it, and moves the tag v1 there.
+func (r *repository) tag(text string) {
+	commit := exec.CommandContext(r.s.Context(), "sh", "-ec", `mkdir -p modules.git/app modules.git/pet; cd modules.git; git init -q
+		printf '%s' "$0" >pet/main.tf
+		printf 'module "pet" { source = "../pet" }\noutput "from" { value = module.pet.from }\n' >app/main.tf
+		git add .; git -c user.name=test -c user.email=test@example.com commit -qm version; git tag -f v1`, fmt.Sprintf(petModule, text))
+	commit.Dir, commit.Env = r.dir, harness.Environ(r.dir)
+	if output, err := commit.CombinedOutput(); err != nil {
+		r.s.T.Fatalf("%v: %s", err, output)
+	}
+}
+
+func TestAGitSourceIsPinnedAndADeletionEndsWithoutIt(t *testing.T) {
+	lab.OnBothCLIs(t, func(t *testing.T, s *lab.Scenario) {
+		s.Provider("random")
+		password := s.Canary()
+		r := serveRepository(s, password)
+		r.tag("first " + s.Namespace)
+		const spec = withRandom + `source: {address: "git::%s/modules.git//app?ref=v1", %s}`
+		module := s.Module("app", spec, r.URL, "")
+		module.Await(v1alpha1.ReasonInstallFailed, "Username")
+		s.Secret("git", "password", password+"\r\n")
+		s.Module("app", spec, r.URL, "secretRef: {name: git}").AwaitReady()
+		kept, doomed := s.App("kept").Put(""), s.App("doomed").Put("")
+		kept.AwaitReady()
+		doomed.AwaitReady()
+
+		r.tag("second")
+		s.Restart(syscall.SIGTERM)
+		equal(t, "the reason on a warm cache", kept.Recheck().Ready().Reason, v1alpha1.ReasonReady)
+		s.RestartOnEmptyDisk()
+		module.Await(v1alpha1.ReasonSourceChanged)
+		kept.Await(v1alpha1.ReasonProviderNotReady, v1alpha1.ReasonSourceChanged)
+		contains(t, kept.Field("status.attributes.from"), "first")
+
+		doomed.Patch("spec: {lifecycle: {suspend: true}}")
+		follow(s, module, "approve=")
+		kept.AwaitReady()
+		equal(t, "the output", kept.Field("status.attributes.from"), "second")
+
+		r.Close()
+		s.RestartOnEmptyDisk()
+		doomed.Delete().Patch("spec: {lifecycle: {suspend: false}}")
+		doomed.Await(v1alpha1.ReasonAwaitingApproval, "from the state alone", "module.pet.random_pet.this")
+		follow(s, doomed, "approve=")
+		doomed.AwaitGone()
+	})
+}
+
+func TestAModuleComesFromARegistryAnArchiveAConfigMapOrAFolder(t *testing.T) {
+	lab.OnBothCLIs(t, func(t *testing.T, s *lab.Scenario) {
+		token := "h" + s.Namespace + "token"
+		s.Plant(token)
+		s.Secret("registry", "token", token)
+		registry := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			switch path := request.URL.Path; {
+			case path == "/.well-known/terraform.json":
+				_, _ = fmt.Fprint(w, `{"modules.v1": "/v1/"}`)
+			case strings.HasSuffix(path, ".zip"):
+				archive := zip.NewWriter(w)
+				file, _ := archive.Create("main.tf")
+				_, _ = fmt.Fprintf(file, petModule, path)
+				_ = archive.Close()
+			case request.Header.Get("Authorization") != "Bearer "+token:
+				w.WriteHeader(http.StatusUnauthorized)
+			case path == "/v1/team/pet/random/versions":
+				_, _ = fmt.Fprint(w, `{"modules": [{"versions": [{"version": "1.2.0"}, {"version": "1.3.0"}]}]}`)
+			default:
+				w.Header().Set("X-Terraform-Get", "/"+strings.Split(path, "/")[5]+".zip")
+				w.WriteHeader(http.StatusNoContent)
+			}
+		}))
+		t.Cleanup(registry.Close)
+		dir := t.TempDir()
+		certificate := filepath.Join(t.TempDir(), "registry.pem")
+		s.Must(os.WriteFile(certificate, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: registry.Certificate().Raw}), 0o600))
+		s.Must(os.Mkdir(filepath.Join(dir, "pet"), 0o700))
+		s.Must(os.WriteFile(filepath.Join(dir, "pet", "main.tf"), fmt.Appendf(nil, petModule, "folder"), 0o600))
+		s.Operator.Env, s.Operator.Args = append(s.Operator.Env, "SSL_CERT_FILE="+certificate), append(s.Operator.Args, "--module-dir="+dir)
+		s.Restart(syscall.SIGTERM)
+		s.Provider("random")
+		// As Windows saves it.
+		s.Apply(fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: files}\ndata: {main.tf: %q}", "\ufeff"+strings.ReplaceAll(fmt.Sprintf(petModule, "map"), "\n", "\r\n")))
+
+		host, app := strings.TrimPrefix(registry.URL, "https://"), s.App("app")
+		var pet string
+		for _, c := range []struct{ source, from string }{
+			{fmt.Sprintf("address: %q, version: v1.2.0, secretRef: {name: registry}", host+"/team/pet/random"), "/1.2.0.zip"},
+			{fmt.Sprintf("address: %q", registry.URL+"/archive.zip"), "/archive.zip"},
+			{"address: ./pet", "folder"},
+			{"configMapRef: {name: files}", "map"},
+		} {
+			s.Module("app", withRandom+"source: {%s}", c.source).AwaitReady()
+			app.Put("")
+			s.Eventually(func() error {
+				if from := app.Field("status.attributes.from"); from != c.from {
+					return fmt.Errorf("the output is %q, want %q: %+v", from, c.from, app.Get().Ready())
+				}
+				return nil
+			})
+			if now := app.Field("status.resources[0].id"); pet == "" {
+				pet = now
+			} else if now != pet {
+				t.Errorf("another source made the pet %s of %s", now, pet)
+			}
+		}
+		s.Handle("ConfigMap", "files").Patch(`data: {more.tf: "# more"}`)
+		s.Handle("LotaModule", "app").Await(v1alpha1.ReasonSourceChanged, "last good version is served")
+		for source, cause := range map[string]string{
+			fmt.Sprintf("address: %q, version: '~> 1.2'", host+"/team/pet/random"): "not an exact version",
+			"address: " + filepath.Dir(certificate):                                "no folder under",
+			"address: 'git::file://" + dir + "'":                                   "plain path",
+			"files: {../main.tf: x}":                                               "leaves the module",
+		} {
+			s.Module("app", withRandom+"source: {%s}", source).Await(v1alpha1.ReasonInvalidSpec, cause)
+		}
+	})
+}
