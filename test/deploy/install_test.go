@@ -76,15 +76,14 @@ func (i installation) test(t *testing.T) {
 	checkCertificate(t, s)
 	checkBookstore(t, s)
 	i.checkRights(t, s)
-	if i.modules != nil {
-		i.modules(t, s)
-	}
 	if statuses := s.Kubectl("get", "lota", "--output=jsonpath={.items[*].status}"); s.Leaks(statuses) != nil {
 		t.Errorf("a status holds %q", s.Leaks(statuses))
 	}
 
 	i.checkReinstalling(t, s)
-	deleteExamples(t, s)
+	if deleteExamples(t, s); i.modules != nil {
+		i.modules(t, s)
+	}
 	s.Handle("LotaProvider", "tls").Delete().AwaitGone()
 	s.Eventually(func() error {
 		crds := s.Kubectl("get", "crds", "--selector=lota-operator.io/provider-name=tls", "--output=name")

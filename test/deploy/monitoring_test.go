@@ -45,6 +45,7 @@ func TestAlertsAndTheDashboardUseOnlyWhatTheOperatorExports(t *testing.T) {
 	s := lab.New(t).Start(t, "--leader-elect", "--default-engine=Direct")
 	// Some series exist only once there is drift, or a plan that waits.
 	s.PostgresProvider("resources: {include: [postgresql_role]}")
+	s.Module("app", "%s", lab.Files("# empty")).AwaitReady()
 	role := s.Put("PostgresqlRole", "app", "provider: postgresql, name: app")
 	role.AwaitReady()
 	s.SQL("postgres", "drop role app")

@@ -119,7 +119,7 @@ func TestSlipsInReferencesAreNamed(t *testing.T) {
 	s.Put("RandomPet", "pet", "provider: random, valuesFrom: [%s]", fromSecret("spec.prefix", "typed")).Await(v1alpha1.ReasonReady, "final line break")
 	for name, c := range map[string]struct{ reference, words string }{
 		"case":   {"kind: randompet, name: pet", "did you mean RandomPet"},
-		"group":  {"group: random, kind: RandomPet, name: pet", "in another group"},
+		"group":  {"group: rand, kind: RandomPet, name: pet", "in another group"},
 		"absent": {"kind: RandomPet, name: nobody", "nobody, which does not exist"},
 	} {
 		s.Put("RandomPet", name, "provider: random, dependsOn: [{%s}]", c.reference).Await(v1alpha1.ReasonWaitingForInput, c.words)

@@ -93,7 +93,7 @@ func TestAShardHandsAProviderOverOnlyOnceItsWorkHasEnded(t *testing.T) {
 	awaitApply(claim)
 
 	moveTo(provider, s.Shard+"b")
-	provider.Await(v1alpha1.ReasonProgressing, "hand this provider over")
+	provider.Await(v1alpha1.ReasonProgressing, "hand this over")
 	provider.Recheck()
 	equal(t, "the shard while the create runs", provider.Field("status.servedBy"), "lota-operator-"+s.Shard)
 	bindClaim(s)
