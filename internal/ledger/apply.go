@@ -85,7 +85,7 @@ func (e Ended) apply(l *Ledger) {
 	case c.CreateFirst && result.State == nil:
 		return
 	case c.CreateFirst:
-		l.depose(intent.Key(), e.Now)
+		l.depose(intent.oldCopyKey(), e.Now)
 	case result.Destroyed:
 		l.put(Current, nil)
 	case c.Action == runner.Update && !done:

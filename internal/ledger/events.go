@@ -104,7 +104,7 @@ func (e Imported) apply(l *Ledger) {
 func (l *Ledger) takeAsOwn(instance *tfstate.Instance, place Place, requests Requests, now time.Time) {
 	if !sameName(l.State(), instance) {
 		if intent := l.facts.Intent; intent != nil && intent.BeforeDestroy {
-			l.depose(intent.Key(), now)
+			l.depose(intent.oldCopyKey(), now)
 		}
 		l.put(Current, nil)
 		l.handle(requests)

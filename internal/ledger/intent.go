@@ -30,8 +30,12 @@ type Intent struct {
 	FirstMiss time.Time `json:"firstMiss,omitzero"`
 }
 
-// Key names the intent in short. It becomes the key of the old copy that the create leaves, in the form that Terraform wants.
-func (i *Intent) Key() string { return Digest(nil, i.ID)[:8] }
+// Key is the value of the forget annotation that gives up on the create.
+func (i *Intent) Key() string { return Digest(nil, i.ID, "create")[:8] }
+
+// oldCopyKey is that of the old copy which the create leaves, in the form that Terraform wants. It differs
+// from Key, or a forget that comes just after the create has been found would forget the old copy.
+func (i *Intent) oldCopyKey() string { return Digest(nil, i.ID)[:8] }
 
 // Step is what has to come before a plan, in this order.
 type Step struct {
