@@ -13,6 +13,7 @@ spec:
   keepers: {rotation: "1"}
   lifecycle:
     autoApprove: [keepers]
+    onDelete: Retain    # as the provider pg-apps has it for the others, so that applying this file again undoes its deletion
 ---
 apiVersion: postgresql.lota-operator.io/v1alpha1
 kind: PostgresqlRole

@@ -76,6 +76,15 @@ type LotaModuleSpec struct {
 	// +kubebuilder:validation:Maximum=128
 	// +optional
 	Concurrency int32 `json:"concurrency,omitempty"`
+	// What must be true of an object's resolved arguments before anything is imported, read, created or updated.
+	// +kubebuilder:validation:MaxItems=200
+	// +optional
+	Rules []Rule `json:"rules,omitempty"`
+
+	// Pause all work on its objects, deletion included.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+
 	// The lifecycle of objects that set none.
 	// +optional
 	Defaults Policy `json:"defaults,omitzero"`

@@ -55,6 +55,9 @@ const (
 // EventProviderWarning is the reason of the Event that tells of a new entry in status.warnings.
 const EventProviderWarning = "ProviderWarning"
 
+// EventVanished is the reason of the Warning that a resource was gone, and is created again.
+const EventVanished = "Vanished"
+
 // Reasons of the Ready condition.
 const (
 	ReasonReady                = "Ready"
@@ -76,6 +79,8 @@ const (
 	ReasonInUse                = "InUse"
 	ReasonDeletionBlocked      = "DeletionBlocked"
 	ReasonConflict             = "Conflict"
+	ReasonDenied               = "Denied"
+	ReasonMoved                = "Moved"
 
 	// Only a LotaProvider or a LotaModule has these.
 	ReasonInstallFailed = "InstallFailed"

@@ -8,10 +8,9 @@ import (
 // ObjectSpec is the part of spec that every generated kind shares. The
 // resource's own arguments stand beside these fields.
 type ObjectSpec struct {
-	// The LotaProvider: its name, or namespace/name.
+	// The LotaProvider: its name, or namespace/name. It may be changed to another of the same source.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=317
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="provider is immutable"
 	Provider string `json:"provider"`
 	// The LotaModule: its name, or namespace/name. It may be left out where only one allows this namespace.
 	// +kubebuilder:validation:MaxLength=317
@@ -72,6 +71,10 @@ type Policy struct {
 	// What deleting the object does to the resource. Default: Destroy.
 	// +optional
 	OnDelete OnDelete `json:"onDelete,omitempty"`
+	// What is done about a resource that has vanished. Default: Recreate.
+	// +optional
+	OnMissing OnMissing `json:"onMissing,omitempty"`
+
 	// The time between drift checks, such as 30s or 1h. Default: 10m.
 	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,4}$`
 	// +optional
@@ -102,6 +105,16 @@ type Lifecycle struct {
 	// Replace by making the new resource first, and destroying the old one once all that refer to it have moved over.
 	// +optional
 	CreateBeforeDestroy bool `json:"createBeforeDestroy,omitempty"`
+	// Take over the resource of another object of this kind, or of its retained record: its name, or namespace/name.
+	// +kubebuilder:validation:MaxLength=317
+	// +optional
+	MovedFrom string `json:"movedFrom,omitempty"`
+
+	// The object that may take this one's resource, as namespace/name. While it is set, deleting this object retains the resource.
+	// +kubebuilder:validation:MaxLength=317
+	// +optional
+	MovedTo string `json:"movedTo,omitempty"`
+
 	// Observe reports drift, and never changes or destroys. Default: Manage.
 	// +optional
 	Mode Mode `json:"mode,omitempty"`
@@ -122,7 +135,7 @@ const (
 )
 
 // OnDelete says what deleting an object does to its resource.
-// +kubebuilder:validation:Enum=Destroy;Orphan;Block
+// +kubebuilder:validation:Enum=Destroy;Orphan;Block;Retain
 type OnDelete string
 
 // The deletion policies.
@@ -130,6 +143,17 @@ const (
 	OnDeleteDestroy OnDelete = "Destroy"
 	OnDeleteOrphan  OnDelete = "Orphan"
 	OnDeleteBlock   OnDelete = "Block"
+	OnDeleteRetain  OnDelete = "Retain"
+)
+
+// OnMissing says what is done about a resource that has vanished.
+// +kubebuilder:validation:Enum=Recreate;Hold
+type OnMissing string
+
+// The policies for a resource that has vanished.
+const (
+	OnMissingRecreate OnMissing = "Recreate"
+	OnMissingHold     OnMissing = "Hold"
 )
 
 // Mode says whether LOTA changes a resource or only watches it.
@@ -174,6 +198,10 @@ type ObjectStatus struct {
 	// The plan that waits, or the drift that was observed.
 	// +optional
 	Plan *Plan `json:"plan,omitempty"`
+	// The last ten changes, newest first.
+	// +optional
+	History []HistoryEntry `json:"history,omitempty"`
+
 	// What the provider warns of, less everything secret.
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`

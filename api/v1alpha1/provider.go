@@ -81,6 +81,15 @@ type LotaProviderSpec struct {
 	// +kubebuilder:validation:Maximum=128
 	// +optional
 	Concurrency int32 `json:"concurrency,omitempty"`
+	// What must be true of an object's resolved arguments before anything is imported, read, created or updated.
+	// +kubebuilder:validation:MaxItems=200
+	// +optional
+	Rules []Rule `json:"rules,omitempty"`
+
+	// Pause all work on its objects, deletion included.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+
 	// The lifecycle of objects that set none.
 	// +optional
 	Defaults Policy `json:"defaults,omitzero"`
@@ -132,6 +141,10 @@ type LotaProviderStatus struct {
 	// The full registry address.
 	// +optional
 	Source string `json:"source,omitempty"`
+	// The last version that was installed, and took the settings.
+	// +optional
+	Version string `json:"version,omitempty"`
+
 	// How many kinds are installed and watched.
 	// +optional
 	Kinds int32 `json:"kinds,omitempty"`

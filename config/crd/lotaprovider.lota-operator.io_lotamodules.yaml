@@ -92,6 +92,14 @@ spec:
                     - Destroy
                     - Orphan
                     - Block
+                    - Retain
+                    type: string
+                  onMissing:
+                    description: 'What is done about a resource that has vanished.
+                      Default: Recreate.'
+                    enum:
+                    - Recreate
+                    - Hold
                     type: string
                   requireApproval:
                     description: 'Which plans wait for the approve annotation. Default:
@@ -217,6 +225,33 @@ spec:
                   - provider
                   type: object
                 type: array
+              rules:
+                description: What must be true of an object's resolved arguments before
+                  anything is imported, read, created or updated.
+                items:
+                  description: Rule limits what objects may ask for.
+                  properties:
+                    expression:
+                      description: CEL over arguments, object and importID. It must
+                        be true.
+                      maxLength: 10000
+                      minLength: 1
+                      type: string
+                    message:
+                      description: 'What a denied object says. Default: the expression.'
+                      maxLength: 1000
+                      type: string
+                    types:
+                      description: 'Globs over the Terraform types that it is for.
+                        Default: all.'
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - expression
+                  type: object
+                maxItems: 200
+                type: array
               source:
                 description: Where the module's files come from.
                 properties:
@@ -252,6 +287,9 @@ spec:
                     description: The exact version, for a registry's address.
                     type: string
                 type: object
+              suspend:
+                description: Pause all work on its objects, deletion included.
+                type: boolean
               variables:
                 description: 'Which of the other variables objects may set. Default:
                   all.'

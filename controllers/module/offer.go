@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -20,6 +21,7 @@ import (
 	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/problem"
+	"github.com/lota-operator/lota/internal/rules"
 	"github.com/lota-operator/lota/internal/schedule"
 	"github.com/lota-operator/lota/internal/tfschema"
 )
@@ -62,8 +64,21 @@ func (r *run) offer(ctx context.Context) error {
 	if r.status.Digest = kept.Digest; served.Version != nil {
 		r.status.Digest, r.status.Revision = served.Version.Tree.Digest, served.Version.Revision
 	}
+	r.compileRules(served)
 	r.Catalog.PutModule(r.key, served)
-	return err
+	return cmp.Or(err, catalog.RulesProblem(served.BrokenRules))
+}
+
+// compileRules lets a rule's types name the kind, or the types of the module's resources, for their imports.
+func (r *run) compileRules(m *catalog.Module) {
+	switch old := r.Catalog.Module(r.key); {
+	case old != nil && old.Version.Same(m.Version) && reflect.DeepEqual(old.Spec.Rules, m.Spec.Rules):
+		m.Rules, m.BrokenRules = old.Rules, old.BrokenRules
+	case m.Version == nil:
+		m.Rules, m.BrokenRules = rules.Compile(m.Spec.Rules, []string{m.Spec.Kind})
+	default:
+		m.Rules, m.BrokenRules = rules.Compile(m.Spec.Rules, append(m.Version.Tree.ResourceTypes(), m.Spec.Kind))
+	}
 }
 
 // passes reports whether an error is too brief to be told: a provider that is being loaded, or the first few requests in a row that fail.

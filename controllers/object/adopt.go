@@ -88,6 +88,9 @@ func (r *run) noteIdleImport() {
 }
 
 func (r *run) importResource(ctx context.Context, id, doing string) error {
+	if err := r.checkRules(ctx, id); err != nil {
+		return err
+	}
 	importing, cancel := r.withDeadline(ctx)
 	defer cancel()
 	instance, err := r.provider.Engine.Import(importing, r.request(runner.Converge, nil), id)

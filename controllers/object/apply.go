@@ -49,9 +49,11 @@ func (r *run) apply(ctx context.Context, p *planned) error {
 		defer create.Discard()
 		saved = create.Saved
 	}
+	entry, vanished := r.entryOf(p.Action, r.ledgerPlan(p), r.pathsOf(p)), r.vanished(r.ledgerPlan(p))
 	if err := r.begin(ctx, p); err != nil {
 		return err
 	}
+	r.warnOfVanished(ctx, vanished)
 	r.showProgress(does.doing)
 
 	working, cancel := r.withDeadline(r.Life.Working)
@@ -60,7 +62,9 @@ func (r *run) apply(ctx context.Context, p *planned) error {
 	result, applyErr := saved.Apply(working)
 	applied()
 
-	r.takeResult(working, p, result)
+	if r.takeResult(working, p, result); applyErr == nil && p.change.Address == ledger.Current {
+		does = r.remember(entry, does)
+	}
 	if err := r.commit(ctx); err != nil {
 		return err
 	}
@@ -91,6 +95,9 @@ func (r *run) explainFailure(p *planned, result runner.Result, failed *problem.P
 
 // begin stores what must be known if we die in the apply.
 func (r *run) begin(ctx context.Context, p *planned) (err error) {
+	if err := r.checkMayChange(); err != nil {
+		return err
+	}
 	began := ledger.Began{Plan: r.ledgerPlan(p), Requests: r.requests(), IntentID: string(uuid.NewUUID())}
 	if p.Action.Creates() {
 		if began.Expected, began.AtExpected, err = r.lookAhead(ctx, p); err != nil {
@@ -123,7 +130,7 @@ func (r *run) noteApply(p *planned, e ledger.Event) {
 	}
 }
 
-// checkStillWanted catches an edit, a deletion, or new provider settings that came while we planned.
+// checkStillWanted catches an edit, a deletion, an heir, or new provider settings that came while we planned.
 func (r *run) checkStillWanted(ctx context.Context, action runner.Action) error {
 	now, server, err := r.reread(ctx, action.Destroys())
 	switch {
@@ -139,16 +146,21 @@ func (r *run) checkStillWanted(ctx context.Context, action runner.Action) error 
 		return kinds.ErrStale
 	case !r.isStillServedAlike() || !r.Life.Leading():
 		return kinds.ErrStale
-	default:
+	case !r.object.Terminating():
 		return nil
 	}
+	inherited, err := r.hasHeir(ctx)
+	if inherited && err == nil {
+		return kinds.ErrStale
+	}
+	return err
 }
 
 // isStillServedAlike reports whether the catalog has the settings, and the version of a module, that the plan was made with.
 func (r *run) isStillServedAlike() bool {
 	still := func(provider object.Key, connection *catalog.Connection) bool {
 		loaded := r.Catalog.Get(provider)
-		return loaded != nil && loaded.Connection == connection
+		return loaded != nil && loaded.Connection == connection && !loaded.Spec.Suspend
 	}
 	if !r.isModule() {
 		return still(r.object.Provider(), r.provider.Connection)

@@ -94,6 +94,8 @@ func (c *Controller) Reconcile(ctx context.Context, key object.Key) (reconcile.R
 	defer leave()
 
 	kind, memo := c.Cluster.Kinds.Lookup(key.Group, key.Kind), c.memos.of(key)
+	memo.running.Lock()
+	defer memo.running.Unlock()
 	o, err := fetch(ctx, kind, key, memo)
 	slipped := o == nil && err == nil && c.Life.Leading()
 	if slipped {

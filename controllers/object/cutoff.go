@@ -35,6 +35,10 @@ func (r *run) lookAhead(ctx context.Context, p *planned) (*runner.Locator, *tfst
 	if err != nil || id == "" && p.Identity == nil {
 		return nil, nil, err
 	}
+	// What is found there after a cut-off is taken over, so an address of the object's own choosing counts as an import.
+	if r.object.Spec.Lifecycle.ExpectID != "" && r.checkRules(ctx, id) != nil {
+		return nil, nil, nil //nolint:nilerr // the create goes on with no address
+	}
 	at := runner.Locator{ID: id}
 	if id == "" {
 		at.Identity = p.Identity

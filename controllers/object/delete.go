@@ -59,7 +59,7 @@ func (r *run) awaitOthers(outcome error) error {
 // dispose gathers what the ledger's decision rests on, and carries that out.
 func (r *run) dispose(ctx context.Context) (err error) {
 	facts := ledger.DeleteFacts{
-		OnDelete: r.policy.OnDelete, Suspended: r.object.Spec.Lifecycle.Suspend, ReadOnly: r.object.Observes() || r.kind.Type.Mode == tfschema.Data,
+		OnDelete: r.policy.OnDelete, Suspended: r.suspension() != nil, ReadOnly: r.object.Observes() || r.kind.Type.Mode == tfschema.Data,
 	}
 	if facts.KindGoing, err = r.kindIsGoing(ctx); err != nil {
 		return err
@@ -68,6 +68,14 @@ func (r *run) dispose(ctx context.Context) (err error) {
 	loadErr := r.loadRecord(ctx)
 	if report.IsPlain(loadErr) {
 		return loadErr
+	}
+	if loadErr == nil && r.ownsRecord() {
+		if err := r.endCutOffMove(ctx); err != nil {
+			return err
+		}
+	}
+	if facts.HasHeir, err = r.hasHeir(ctx); err != nil {
+		return err
 	}
 	users, err := r.users(ctx)
 	if err != nil {
@@ -83,8 +91,10 @@ func (r *run) dispose(ctx context.Context) (err error) {
 	switch ledger.OnDelete(known, facts) {
 	case ledger.LetGo:
 		return r.letGo(ctx)
+	case ledger.Retain:
+		return r.retain(ctx)
 	case ledger.WaitForResume:
-		return r.suspended()
+		return r.suspension()
 	case ledger.WaitForRecord:
 		return loadErr
 	case ledger.WaitForUsers:
@@ -126,6 +136,16 @@ func (r *run) forgetResource(ctx context.Context) error {
 	if err := r.deleteRecord(ctx); err != nil {
 		return err
 	}
+	return r.letGo(ctx)
+}
+
+// retain lets the object go, and keeps its record for the next of its name, or for its heir.
+func (r *run) retain(ctx context.Context) error {
+	r.record.Note(ledger.Retained{MovedTo: r.object.MovedTo().Ref()})
+	if err := r.save(ctx); err != nil {
+		return err
+	}
+	r.done = append(r.done, deed{reason: "Retained", message: "The resource and its record stay. Applying the object again, or one with movedFrom, takes them up."})
 	return r.letGo(ctx)
 }
 

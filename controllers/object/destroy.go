@@ -20,6 +20,9 @@ func (r *run) destroyAll(ctx context.Context) error {
 	if r.isModule() {
 		return r.destroyModule(ctx)
 	}
+	if err := r.checkNewProvider(ctx); err != nil {
+		return err
+	}
 	if err := r.findResource(ctx); err != nil {
 		return err
 	}
@@ -107,7 +110,7 @@ func (r *run) dropOldCopy(ctx context.Context, at ledger.Address) error {
 // updateAndDestroy follows a destroy that failed. Providers read the likes of deletion_protection
 // from state, so a changed spec is applied in place, and the destroy is tried again.
 func (r *run) updateAndDestroy(ctx context.Context, failed *problem.Problem) error {
-	if r.record.State() == nil || r.resolve(ctx) != nil || r.record.Matches(r.argumentsDigest) {
+	if r.record.State() == nil || r.resolve(ctx) != nil || r.record.Matches(r.argumentsDigest) || r.checkSpec(ctx) != nil {
 		return failed
 	}
 	p, err := r.plan(ctx, runner.Converge, ledger.Current, r.record.State().WithTaint(false)) // with a taint it would be a replacement
@@ -120,7 +123,7 @@ func (r *run) updateAndDestroy(ctx context.Context, failed *problem.Problem) err
 	}
 	if len(r.holds(p)) > 0 {
 		changes, _ := p.Changes(r.resource)
-		failed.Cause += ". The spec also differs in " + report.NameSome(r.changedPaths(changes)) + ", and that change needs approval"
+		failed.Cause += ". The spec also differs in " + report.NameSome(r.view().ChangedPaths(changes)) + ", and that change needs approval"
 		return failed.Advise("To apply it and try again: %s", r.patchCommand("requireApproval", `"Never"`))
 	}
 	if err := r.apply(ctx, p); err != nil {

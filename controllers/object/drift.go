@@ -23,7 +23,7 @@ func (r *run) repair(ctx context.Context, p *planned, wasClean bool) error {
 	if err != nil {
 		return err
 	}
-	paths := r.changedPaths(changes)
+	paths := r.view().ChangedPaths(changes)
 	digest := r.record.Digest(p.Action, paths)
 	futile, err := r.brake(digest, wasClean, func(drift *ledger.Drift) error {
 		p.drift = drift

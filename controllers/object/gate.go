@@ -19,7 +19,7 @@ func (r *run) holds(p *planned) []ledger.Hold {
 }
 
 func (r *run) gatePolicy() ledger.Policy {
-	policy := ledger.Policy{RequireApproval: r.policy.RequireApproval, AutoApproveAddresses: r.object.Spec.Lifecycle.AutoApprove}
+	policy := ledger.Policy{RequireApproval: r.policy.RequireApproval, OnMissing: r.policy.OnMissing, AutoApproveAddresses: r.object.Spec.Lifecycle.AutoApprove}
 	if r.inputs != nil {
 		policy.AutoApprove = r.inputs.AutoApprove
 	}
@@ -55,7 +55,7 @@ func (r *run) gate(ctx context.Context, p *planned, also ...string) error {
 		return err
 	}
 	if shown.Action == runner.Update {
-		also = append(also, "It would change "+report.NameSome(r.changedPaths(changes)))
+		also = append(also, "It would change "+report.NameSome(r.view().ChangedPaths(changes)))
 	}
 	waiting := r.explain(hold, id)
 	waiting.Cause = strings.Join(append([]string{waiting.Cause}, also...), ". ")
@@ -67,6 +67,7 @@ func (r *run) gate(ctx context.Context, p *planned, also ...string) error {
 func (r *run) awaitApproval(ctx context.Context, holds []ledger.Hold, waiting *problem.Problem) error {
 	approval := r.object.Annotations[v1alpha1.AnnotationApprove]
 	if ledger.Approved(holds, waiting.Plan.ID, approval) {
+		r.approvedPlan = waiting.Plan.ID
 		return nil
 	}
 	if r.record.Stored() {
@@ -99,17 +100,6 @@ func (r *run) planID(ctx context.Context, plan ledger.Plan, content document.Lis
 	}
 	r.record.Note(ledger.Held{Plan: plan, Digest: r.record.Digest(content)})
 	return r.record.PlanID(), nil
-}
-
-// changedPaths returns the paths that a message may name.
-func (r *run) changedPaths(changes []runner.Change) []document.Path {
-	var paths []document.Path
-	for _, change := range changes {
-		if change.After != document.Value(document.Unknown{}) || change.ForcesReplacement {
-			paths = append(paths, change.Path)
-		}
-	}
-	return r.view().Paths(paths)
 }
 
 // identifying returns what of some changes goes into a plan's id. What is only thrown away is

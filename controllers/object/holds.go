@@ -76,6 +76,10 @@ var explanations = [ledger.CauseCount]explanation{
 		}
 		return approval, why + "create it anew, empty", "Look for it. " + h.adoptOrApprove()
 	},
+	ledger.Missing: func(h held) (string, string, string) {
+		return approval, "The resource has vanished, and onMissing is Hold. Going on would create it anew, empty",
+			"If you can, restore it, and the next check finds it. To create it anew: " + h.approve
+	},
 	ledger.FinalizerRemovedByHand: func(h held) (string, string, string) {
 		return approval, "The resource would be DESTROYED, though the object's finalizer was removed by hand just before; LOTA puts that back", h.goAhead()
 	},

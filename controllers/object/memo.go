@@ -15,9 +15,11 @@ import (
 const urgentRetries = 3
 
 // memo is what is remembered of an object between its runs. Losing it costs at
-// most a retry. Only urgent is touched from outside the goroutine of a run.
+// most a retry. Only urgent and running are touched from outside the goroutine of a run.
 type memo struct {
 	urgent atomic.Bool
+	// running is held for each run, and by an heir while it takes the record.
+	running sync.Mutex
 	// failures counts the runs in a row that failed, and plainFailures those that did so without a problem to report.
 	failures, plainFailures int
 	// unansweredLooks counts the looks before a create, in a row, that got no reply.

@@ -40,6 +40,9 @@ func (c *Controller) chooseModule(ctx context.Context, kind *kinds.Kind, o *obje
 		return nil
 	}
 	record, err := c.Records.Load(ctx, o.Key())
+	if from := o.MovedFrom(); record == nil && err == nil && from.Namespace == o.Namespace {
+		record, err = c.Records.Load(ctx, from)
+	}
 	switch allowing := c.allowing(ctx, kind, o.Namespace); {
 	case err != nil && !state.IsUnreadable(err):
 		return err
@@ -130,6 +133,8 @@ type bound struct {
 	*catalog.Connection
 	// loaded is the catalog's connection, which differs if the kept settings are used.
 	loaded *catalog.Connection
+	// trouble is the provider's.
+	trouble string
 }
 
 // connect finds the settings of a call's providers. Namespace is that of the LotaModule which has named them.
@@ -146,6 +151,9 @@ func (r *run) connect(ctx context.Context, call *call, bindings []state.Binding,
 		if unfit := p.Fits(b, namespace, call.needOf(b)); unfit != nil {
 			return problem.New(v1alpha1.ReasonProviderNotReady, "%s", unfit.Cause).Advise("%s", unfit.Advice)
 		}
+		if p.Spec.Suspend {
+			return suspendedBy(b.Provider)
+		}
 		connection, err := p.Connection, error(nil)
 		if connection == nil && r.object.Terminating() {
 			connection, err = catalog.ConnectAsKept(ctx, r.Records, p)
@@ -157,7 +165,7 @@ func (r *run) connect(ctx context.Context, call *call, bindings []state.Binding,
 			return catalog.NotReady(b, "is being deleted, and takes no new objects")
 		}
 		r.redactor.Add(connection.Resolved.Secrets...)
-		call.providers = append(call.providers, bound{b, connection, p.Connection})
+		call.providers = append(call.providers, bound{b, connection, p.Connection, p.Trouble})
 	}
 	return nil
 }

@@ -22,9 +22,6 @@ import (
 
 // convergeModule is converge and observe for a module.
 func (r *run) convergeModule(ctx context.Context) error {
-	if err := r.connectCall(ctx); err != nil {
-		return err
-	}
 	p, err := r.planModule(ctx, runner.Converge)
 	if err != nil {
 		return err
@@ -112,12 +109,16 @@ func (r *run) settleModule(ctx context.Context, p *modulePlan) error {
 // applyModule is apply for a module. Each resource is saved as it completes.
 func (r *run) applyModule(ctx context.Context, p *modulePlan, drift *ledger.Drift) error {
 	action := p.action(r)
+	if err := r.checkMayChange(); err != nil {
+		return err
+	}
 	if err := r.checkStillWanted(ctx, action); err != nil {
 		return err
 	}
 	if err := r.keepSettings(ctx, false); err != nil {
 		return fmt.Errorf("keeping the providers' settings: %w", err)
 	}
+	entry, vanished := r.entryOf(action, p.judged, r.modulePathsOf(p)), r.vanished(p.judged)
 	r.record.Note(ledger.ModuleBegan{Plan: p.judged, State: p.Refreshed, Requests: r.requests()})
 	r.noteCall()
 	saving, done := context.WithTimeout(r.Life.Saving, report.Timeout)
@@ -125,6 +126,7 @@ func (r *run) applyModule(ctx context.Context, p *modulePlan, drift *ledger.Drif
 	if err := r.saveAndMark(saving); err != nil {
 		return err
 	}
+	r.warnOfVanished(ctx, vanished)
 	r.showProgress("Applying the module")
 
 	working, cancel := r.withDeadline(r.Life.Working)
@@ -146,8 +148,10 @@ func (r *run) applyModule(ctx context.Context, p *modulePlan, drift *ledger.Drif
 	applied()
 
 	note(result.Progress)
+	does := deed{reason: deeds[action].reason, message: summary(p.Steps)}
 	if r.record.Extras.Files = result.Files; applyErr == nil {
 		r.noteModuleApplied(action, result, drift)
+		does = r.remember(entry, does)
 	}
 	if err := r.commit(ctx); err != nil {
 		return err
@@ -160,7 +164,7 @@ func (r *run) applyModule(ctx context.Context, p *modulePlan, drift *ledger.Drif
 		r.memo.failedApply = r.redactor.Message(failed.Cause)
 		return failed
 	}
-	r.done = append(r.done, deed{reason: deeds[action].reason, message: summary(p.Steps)})
+	r.done = append(r.done, does)
 	return r.keepSettings(r.Life.Saving, true)
 }
 

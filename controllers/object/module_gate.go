@@ -23,6 +23,7 @@ var moduleHolds = [ledger.CauseCount]string{
 	ledger.CreateCutOff:                 "An apply was cut off while these were being created, so they may exist: %s",
 	ledger.NotFoundAfterSettingsChange:  "These are not found since a provider's settings changed, and going on would forget them or create them anew, empty: %s",
 	ledger.NotFoundAfterUpdateOrRestore: "Since an update did not succeed or the record was restored, these may exist under other ids: %s",
+	ledger.Missing:                      "These have vanished, and onMissing is Hold. Going on would create them anew, empty: %s",
 	ledger.FinalizerRemovedByHand:       "These would be DESTROYED, though the object's finalizer was removed by hand just before: %s",
 	ledger.MayBeShared:                  "These would be DESTROYED, though another object has a resource with the same id: %s",
 	ledger.WithoutFiles:                 "The module as it was last applied cannot be run any more, so these would be DESTROYED from the state alone, even under prevent_destroy: %s",

@@ -60,7 +60,8 @@ func (r *run) askForModulePlan(ctx context.Context, request runner.ModuleRequest
 // planModule plans the call, after importing what lifecycle.imports names and the state lacks.
 func (r *run) planModule(ctx context.Context, goal runner.Goal) (*modulePlan, error) {
 	imports, err := inputs.Imports(r.object.Spec.Lifecycle)
-	if err != nil || r.call.tree == nil {
+	// A deletion goes by the LotaModule that was last applied, whose rules another one cannot stand in for.
+	if err != nil || r.call.tree == nil || goal == runner.Destroy && r.record.Provider != r.object.Provider() {
 		imports = nil
 	}
 	if err != nil && goal != runner.Destroy {
@@ -126,6 +127,9 @@ func (r *run) importIntoModule(ctx context.Context, imports map[string]string, a
 	request := r.moduleRequest(runner.Converge)
 	request.Imports = map[string]string{}
 	for _, address := range addresses {
+		if err := r.checkModuleImport(ctx, address, imports[address]); err != nil {
+			return err
+		}
 		request.Imports[address] = imports[address]
 		delete(request.State, ledger.Address{Resource: address})
 	}

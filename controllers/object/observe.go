@@ -33,7 +33,7 @@ func (r *run) observe(ctx context.Context) error {
 			return err
 		}
 		// Managing also resets what the spec leaves out, so the command shows that plan first.
-		action, p = runner.Update, problem.New(v1alpha1.ReasonDrifted, "The resource differs from the spec in %s", report.NameSome(r.changedPaths(changes))).
+		action, p = runner.Update, problem.New(v1alpha1.ReasonDrifted, "The resource differs from the spec in %s", report.NameSome(r.view().ChangedPaths(changes))).
 			Advise("Nothing is changed in mode Observe. Edit the spec to match, or have LOTA plan a repair for you to approve: %s",
 				r.patchCommand("mode", `"Manage","requireApproval":"Always"`))
 	}

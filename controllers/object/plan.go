@@ -121,6 +121,7 @@ func (r *run) planSpec(ctx context.Context) (*planned, error) {
 // noteSources notes in the record what the resource is made from, now that it is as the inputs say.
 func (r *run) noteSources() {
 	r.record.References, r.record.SecretParts = r.object.References(), r.inputs.SecretParts
+	r.record.MadeFrom, r.record.PlainItems = r.origins(), r.inputs.PlainItems(r.record.OriginMask(r.resource.Block), nil)
 	if spec := r.object.Spec.WriteSecret; spec != nil && r.record.Output == "" {
 		r.record.Output = spec.Name // now, to spare writeSecret a write of its own
 	}

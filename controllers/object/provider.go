@@ -60,7 +60,24 @@ func (r *run) awaitsInstallation(p *v1alpha1.LotaProvider) bool {
 func (r *run) providerNotReady(format string, args ...any) *problem.Problem {
 	key := r.object.Provider()
 	return problem.New(v1alpha1.ReasonProviderNotReady, "%s %s", key, fmt.Sprintf(format, args...)).
-		Advise("See why with: kubectl describe %s", key.Kubectl())
+		Advise("Its owner can see why with: kubectl describe %s", key.Kubectl())
+}
+
+// checkMayChange holds a change while a provider is served as it last worked, and not as its spec says. A deletion needs no more than that.
+func (r *run) checkMayChange() error {
+	const why = "has a mistake in its spec (%s). The resource is still checked, and a change to it waits"
+	switch {
+	case r.object.Terminating():
+	case r.isModule():
+		for _, p := range r.call.providers {
+			if p.trouble != "" {
+				return catalog.NotReady(p.Binding, fmt.Sprintf(why, p.trouble))
+			}
+		}
+	case r.provider.Trouble != "":
+		return r.providerNotReady(why, r.provider.Trouble)
+	}
+	return nil
 }
 
 // checkProvider returns a problem unless the provider is installed, and this object may use it.
@@ -68,13 +85,13 @@ func (r *run) checkProvider() (err error) {
 	p, key := r.provider, r.object.Provider()
 	switch {
 	case p == nil:
-		return r.providerNotReady("does not exist").Advise("Create it; spec.provider is immutable, so if it is misspelt, make the object anew.")
+		return r.providerNotReady("does not exist").Advise("Create it, or correct spec.provider.")
 	case !object.Allows(p.Namespace, p.Spec.AllowedNamespaces, r.key.Namespace):
 		return problem.New(v1alpha1.ReasonProviderNotAllowed, "%s does not serve the namespace %s", key, r.key.Namespace).
 			Advise("Ask its owner to add the namespace to spec.allowedNamespaces.")
 	case v1alpha1.GroupOf(p.Spec.Name) != r.key.Group:
 		return problem.New(v1alpha1.ReasonProviderNotAllowed, "%s is the provider %s, which has no kinds in %s", key, p.Spec.Name, r.key.Group).
-			Advise("Make the object anew, with another spec.provider.")
+			Advise("Name another in spec.provider.")
 	case !crdgen.Selects(&p.Spec, r.kind.Type):
 		return problem.New(v1alpha1.ReasonProviderNotAllowed, "%s does not select %s, so the resource is left as it is", key, r.kind.Type.Name).
 			Advise("Ask its owner to add the type to spec.resources or spec.dataSources.")

@@ -59,13 +59,19 @@ func (r *run) loadRecord(ctx context.Context) error {
 		return nil
 	}
 	r.sawRecord(record.ResourceVersion())
-	if record.Provider != r.object.Provider() && record.Occupied() && !r.isModule() {
+	if record.Provider != r.object.Provider() && record.Occupied() && !r.isModule() && !record.BelongsTo(r.object.UID, r.lineage()) {
 		return problem.New(v1alpha1.ReasonConflict, "An earlier object of this name left a state record that belongs to %s", record.Provider).
 			Advise("Make the object anew with that provider, or under another name. To give up the old resource instead, " +
 				"delete this object, and have an administrator forget its record with kubectl lota records.")
 	}
 	r.record = record
 	record.NoteIfRestored(ledger.Restored{Requests: r.requests(), Now: now()})
+	return r.readRecord()
+}
+
+// readRecord learns the secrets in the record, and makes sure that the provider can read it.
+func (r *run) readRecord() error {
+	record := r.record
 	if r.isModule() {
 		r.learnSecrets(record.State())
 	}
@@ -113,7 +119,7 @@ func (r *run) claimRecord(ctx context.Context) error {
 	if !r.isModule() || r.record.Module.Digest == "" { // a module's changes with its call
 		r.record.Provider = r.object.Provider()
 	}
-	r.record.Note(ledger.Claimed{UID: r.object.UID, Lineage: r.lineage(), Requests: r.requests()})
+	r.record.Note(ledger.Claimed{UID: r.object.UID, Lineage: r.lineage(), Requests: r.requests(), ArgumentsDigest: r.argumentsDigest})
 	r.record.Note(ledger.Requested{Requests: r.requests()})
 	if err := r.save(ctx); err != nil {
 		return err

@@ -110,7 +110,7 @@ func (r *run) projection() v1alpha1.ObjectStatus {
 		return next
 	}
 	next.StateSecret, next.ID, next.Attributes, next.OmittedAttributes = state.SecretName(r.key), "", nil, nil
-	if r.planned {
+	if next.History = r.record.History; r.planned || !r.record.Occupied() {
 		next.Resources = status.Resources(r.record.Instances(), &r.redactor)
 	}
 	if r.record.State() != nil {

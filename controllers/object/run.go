@@ -57,6 +57,8 @@ type run struct {
 
 	// edited says that the status was about another generation when the run began.
 	edited bool
+	// approvedPlan is the id of the plan that a person has let through.
+	approvedPlan string
 	// found says that the plan found the resource.
 	found bool
 	// notes are remarks for the Ready condition.
@@ -67,7 +69,7 @@ type run struct {
 	again time.Duration
 }
 
-// work is one object's path: resolve inputs, load the record, plan, decide, record the intent, apply, save, publish.
+// work is one object's path: load the record, resolve inputs, check the rules, plan, decide, record the intent, apply, save, publish.
 func (r *run) work(ctx context.Context) (err error) {
 	defer func() {
 		// controller-runtime would log the panic's value, which can quote a secret.
@@ -96,8 +98,8 @@ func (r *run) work(ctx context.Context) (err error) {
 
 // check brings the record, and the resource if it may, up to date with the spec.
 func (r *run) check(ctx context.Context) error {
-	if r.object.Spec.Lifecycle.Suspend {
-		return r.suspended()
+	if err := r.suspension(); err != nil {
+		return err
 	}
 	if r.edited {
 		r.showProgress("Planning")
@@ -130,7 +132,21 @@ func (r *run) prepare(ctx context.Context) error {
 	if err := r.loadRecord(ctx); err != nil {
 		return err
 	}
+	if err := r.followMoves(ctx); err != nil {
+		return err
+	}
 	if err := r.resolve(ctx); err != nil {
+		return err
+	}
+	if err := r.checkSpec(ctx); err != nil {
+		return err
+	}
+	if r.isModule() {
+		if err := r.connectCall(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.checkNewProvider(ctx); err != nil {
 		return err
 	}
 	if err := r.claimRecord(ctx); err != nil {

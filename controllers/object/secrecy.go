@@ -8,7 +8,6 @@ import (
 
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/inputs"
-	"github.com/lota-operator/lota/internal/redact"
 	"github.com/lota-operator/lota/internal/status"
 	"github.com/lota-operator/lota/internal/tfschema"
 	"github.com/lota-operator/lota/internal/tfstate"
@@ -28,9 +27,10 @@ func (r *run) resolve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.inputs, r.notes, r.argumentsDigest = in, resolver.Notes, r.record.Digest(in.Stored(r.resource))
+	r.inputs, r.notes, r.argumentsDigest = in, append(r.notes, resolver.Notes...), r.record.Digest(in.Stored(r.resource))
 	r.record.SecretPaths = inputs.PathTexts(in.SecretPaths, r.record.SecretPaths...)
 	r.record.SensitivePaths = inputs.PathTexts(in.SensitivePaths)
+	r.record.PlainItems = in.PlainItems(r.record.OriginMask(r.resource.Block), r.record.PlainItems)
 	// Old references hold until the resource has stopped using them.
 	for _, key := range r.object.References() {
 		if !slices.Contains(r.record.References, key) {
@@ -56,14 +56,14 @@ func (r *run) attributeSchema() *tfschema.Resource {
 }
 
 func (r *run) learnValue(v cty.Value) {
-	r.redactor.Add(redact.Mask{Block: r.resource.Block, Paths: r.record.SecretOrigins()}.Secrets(nil, r.resource.Encode(v))...)
+	r.redactor.Add(r.record.OriginMask(r.resource.Block).Secrets(nil, r.resource.Encode(v))...)
 }
 
 // learnSecrets tells the redactor of the secrets in a state, and the record of where the state echoes any.
 func (r *run) learnSecrets(instance *tfstate.Instance) {
 	r.redactor.Add(r.record.SecretParts...)
 	attributes := r.attributesOf(instance)
-	mask := redact.Mask{Block: r.attributeSchema().Block, Paths: r.record.SecretOrigins()}
+	mask := r.record.OriginMask(r.attributeSchema().Block)
 	r.redactor.Add(mask.Secrets(nil, attributes)...)
 	r.record.EchoPaths = inputs.PathTexts(r.redactor.EchoPaths(mask, attributes), r.record.EchoPaths...)
 }
@@ -88,5 +88,5 @@ type decodedState struct {
 }
 
 func (r *run) view() status.View {
-	return status.View{Mask: redact.Mask{Block: r.attributeSchema().Block, Paths: r.record.Secrecy()}, Redactor: &r.redactor}
+	return status.View{Mask: r.record.Mask(r.attributeSchema().Block), Redactor: &r.redactor}
 }

@@ -92,6 +92,7 @@ func (r *run) fillSecret(ctx context.Context, spec *v1alpha1.WriteSecret, in *in
 		},
 		Type: cmp.Or(corev1.SecretType(spec.Type), corev1.SecretTypeOpaque), Data: data,
 	}
+	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, annotationOwner, ownerName(r.key))
 	if written := slices.Concat(slices.Sorted(maps.Keys(spec.Labels)), slices.Sorted(maps.Keys(spec.Annotations))); len(written) > 0 {
 		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, annotationWritten, strings.Join(written, " "))
 	}
@@ -114,7 +115,7 @@ func (r *run) putSecret(ctx context.Context, wanted *corev1.Secret) error {
 	case apierrors.IsNotFound(err):
 		secret, err = secrets.Create(ctx, wanted, metav1.CreateOptions{FieldManager: v1alpha1.FieldManager})
 	case err != nil:
-	case !r.owns(secret):
+	case !r.owns(secret) && !r.wroteEarlier(secret, wanted):
 		saw(secret.ResourceVersion)
 		return problem.New(v1alpha1.ReasonConflict, "The resource is applied, but %s exists and does not belong to this object", key).
 			Advise("Choose another spec.writeSecret.name, or delete that Secret.")
@@ -156,10 +157,29 @@ func withContent(secret, wanted *corev1.Secret) *corev1.Secret {
 	return next
 }
 
+// annotationOwner names a Secret's object, since restores often leave owner references out.
+const annotationOwner = v1alpha1.Domain + "/owner"
+
+func ownerName(key object.Key) string { return key.Kind + "." + key.Group + "/" + key.Name }
+
 // owns goes by kind and name, since a restore gives the object a new UID.
-func (r *run) owns(secret *corev1.Secret) bool {
-	owner := metav1.GetControllerOf(secret)
-	return owner != nil && owner.APIVersion == r.object.APIVersion && owner.Kind == r.key.Kind && owner.Name == r.key.Name
+func (r *run) owns(secret *corev1.Secret) bool { return r.isOwnerOf(r.key, secret) }
+
+func (r *run) isOwnerOf(key object.Key, secret *corev1.Secret) bool {
+	if owner := metav1.GetControllerOf(secret); owner != nil {
+		return owner.APIVersion == r.object.APIVersion && owner.Kind == key.Kind && owner.Name == key.Name
+	}
+	return secret.Annotations[annotationOwner] == ownerName(key)
+}
+
+// wroteEarlier reports whether a Secret is that of the object which this one has moved from, or is a
+// copy, with no owner, of one that a release wrote before there was annotationOwner.
+func (r *run) wroteEarlier(secret, wanted *corev1.Secret) bool {
+	if from := r.key.Sibling(r.record.Facts().MovedFrom); from.Namespace == r.key.Namespace && r.isOwnerOf(from, secret) {
+		return r.record.Output == wanted.Name
+	}
+	return r.record.Output == wanted.Name && metav1.GetControllerOf(secret) == nil && secret.Annotations[annotationOwner] == "" &&
+		len(secret.Data) > 0 && equality.Semantic.DeepEqual(secret.Data, wanted.Data)
 }
 
 // removeSecret deletes a Secret if this object owns it.

@@ -16,9 +16,11 @@ import (
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
+	"github.com/lota-operator/lota/internal/rules"
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/schedule"
 	"github.com/lota-operator/lota/internal/state"
+	"github.com/lota-operator/lota/internal/tfschema"
 )
 
 // offer installs the provider, resolves its settings, and hands both to its objects.
@@ -29,23 +31,61 @@ func (r *run) offer(ctx context.Context) (*install.Package, error) {
 		Concurrency:  cmp.Or(int(r.provider.Spec.Concurrency), catalog.DefaultConcurrency[engine]),
 		Engine:       r.Metrics.Measure(r.Engines[engine], r.key.Ref()),
 	}
-	var err error
-	if s.Package, err = r.install(ctx); err == nil {
-		s.Connection, err = r.configure(ctx, s.Package, s.Engine)
+	pkg, err := r.install(ctx)
+	if s.Package = pkg; err == nil {
+		s.Connection, err = r.configure(ctx, pkg, s.Engine)
 	}
 	if errors.Is(err, report.ErrNotNow) {
 		return nil, err
 	}
-	if err != nil {
-		s.Trouble = report.AsProblem(err, v1alpha1.ReasonInstallFailed).Reason
+	if err == nil {
+		r.status.Version, r.status.Warnings = pkg.Version.String(), r.warnings(s.Connection)
+	} else {
+		failed := report.AsProblem(err, v1alpha1.ReasonInstallFailed)
+		err, s.Trouble = failed, failed.Reason
+		if last := r.lastGood(ctx, failed.Reason); last != nil {
+			s.Package, s.Connection = last.Package, last
+			failed.Cause += fmt.Sprintf(". Meanwhile objects are checked by version %s with its last good settings, and changes wait", last.Package.Version)
+		}
 	}
-	if s.Connection != nil {
-		r.status.Warnings = r.warnings(s.Connection)
-	}
-	if ctx.Err() == nil {
+	if r.compileRules(s); ctx.Err() == nil {
 		r.Catalog.Put(r.key, s)
 	}
-	return s.Package, err
+	return pkg, cmp.Or(err, catalog.RulesProblem(s.BrokenRules))
+}
+
+// lastGood returns what was served before a mistake in the spec, or nil. A source that has gone is no
+// such mistake: taking a Secret away is how its owner stops its use.
+func (r *run) lastGood(ctx context.Context, reason string) *catalog.Connection {
+	if reason != v1alpha1.ReasonInvalidSpec && reason != v1alpha1.ReasonInstallFailed {
+		return nil
+	}
+	if old := r.Catalog.Get(r.key); old != nil && old.UID == r.provider.UID && old.Connection != nil {
+		return old.Connection
+	}
+	last := &catalog.Provider{LotaProvider: r.provider.DeepCopy()}
+	if _, err := inputs.Process(last.Spec.Process); err != nil {
+		last.Spec.Process = v1alpha1.Process{}
+	}
+	source, version, err := install.Requested(last.Spec.Name, last.Spec.Source, r.status.Version)
+	if err == nil {
+		last.Package, err = r.Installer.Provider(ctx, source, version)
+	}
+	if err != nil {
+		return nil
+	}
+	kept, _ := catalog.ConnectAsKept(ctx, r.Records, last) // the status is about the spec
+	return kept
+}
+
+func (r *run) compileRules(s *catalog.Provider) {
+	switch old := r.Catalog.Get(r.key); {
+	case s.Package == nil || len(s.Spec.Rules) == 0:
+	case old != nil && old.Package == s.Package && reflect.DeepEqual(old.Spec.Rules, s.Spec.Rules):
+		s.Rules, s.BrokenRules = old.Rules, old.BrokenRules
+	default:
+		s.Rules, s.BrokenRules = rules.Compile(s.Spec.Rules, tfschema.NamesOf(s.Package.Types))
+	}
 }
 
 func (r *run) install(ctx context.Context) (*install.Package, error) {

@@ -54,7 +54,7 @@ func (c *Controller) needsVersion(ctx context.Context, p *v1alpha1.LotaProvider,
 		return true
 	}
 	// Until a new version is installed, the way back must stay open.
-	if loaded := c.Catalog.Get(key); c.Shard.Has(p) && (loaded == nil || loaded.Package == nil || loaded.Package.Version.Equal(v)) {
+	if loaded := c.Catalog.Get(key); c.Shard.Has(p) && (loaded == nil || loaded.Package == nil || loaded.Trouble != "" || loaded.Package.Version.Equal(v)) {
 		return true
 	}
 	named, err := install.ParseVersion(p.Spec.Version)

@@ -21,6 +21,11 @@ spec:
     - {name: host, valueFrom: {configMapKeyRef: {name: pg-apps, key: host}}}
     - {name: port, valueFrom: {configMapKeyRef: {name: pg-apps, key: port}}}
     - {name: sslmode, valueFrom: {configMapKeyRef: {name: pg-apps, key: sslmode}}}
+  # Deleting an object keeps its database, and a database that has vanished is not made anew unasked.
+  defaults: {onDelete: Retain, onMissing: Hold}
+  rules:
+    - expression: importID == "" || importID.startsWith(object.namespace + "_")
+      message: You may import only what starts with your namespace and an underscore
   source:
     files:
       main.tf: |

@@ -26,6 +26,8 @@ spec:
     - {name: password, valueFrom: {secretKeyRef: {name: pg-apps, key: password}}}
   resources:
     include: [postgresql_role, postgresql_database, postgresql_schema, postgresql_grant]
+  # Deleting an object keeps its resource, so applying it again undoes the deletion. Set Destroy on one to be rid of it.
+  defaults: {onDelete: Retain, onMissing: Hold}
   # Where a create puts its resource, so that one that is cut off needs no person.
   expectIDs:
     postgresql_role: "{{ .arguments.name }}"

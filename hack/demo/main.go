@@ -104,7 +104,10 @@ func (d *demo) show(ctx context.Context) error {
 }
 
 func (d *demo) cleanUp(ctx context.Context) error {
-	if err := d.run(ctx, step{command: "delete --timeout=2m appdatabase/orders postgresqldatabase/shop postgresqlrole/shop-owner"}); err != nil {
+	if err := d.run(ctx,
+		step{command: `patch appdatabase/orders --type=merge -p {"spec":{"lifecycle":{"onDelete":"Destroy"}}}`}, // the module's default is Retain
+		step{command: "delete --timeout=2m appdatabase/orders postgresqldatabase/shop postgresqlrole/shop-owner"},
+	); err != nil {
 		return err
 	}
 	return d.showDatabases(ctx, 0)

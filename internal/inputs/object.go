@@ -3,6 +3,7 @@ package inputs
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
+	"github.com/lota-operator/lota/internal/redact"
 	"github.com/lota-operator/lota/internal/tfschema"
 )
 
@@ -26,6 +28,8 @@ type Inputs struct {
 	// OldCopies are the keys of the old copies that wait for this object to move off them.
 	OldCopies []string
 
+	// placed are the arguments in the order that the spec gives them.
+	placed document.Object
 	// named are the inputs, and scope is their contents as templates see them.
 	named map[string]value
 	scope document.Object
@@ -38,10 +42,38 @@ type Inputs struct {
 
 // Stored returns the arguments less write-only values, of which a record may hold no trace.
 func (in *Inputs) Stored(resource *tfschema.Resource) document.Value {
-	return document.Rewrite(resource.Encode(in.Config), nil, func(at document.Path, _ document.Value) (document.Value, bool) {
+	return WithoutWriteOnly(resource, resource.Encode(in.Config))
+}
+
+// WithoutWriteOnly returns arguments less their write-only values.
+func WithoutWriteOnly(resource *tfschema.Resource, arguments document.Object) document.Value {
+	return document.Rewrite(arguments, nil, func(at document.Path, _ document.Value) (document.Value, bool) {
 		location, _ := resource.Locate(at)
 		return nil, location.WriteOnly
 	})
+}
+
+// mostPlainItems bounds what PlainItems adds to a record. Values past it stay hidden.
+const mostPlainItems = 1000
+
+// PlainItems returns the earlier items, and those of the arguments in lists that the mask covers, though they come from no secret.
+func (in *Inputs) PlainItems(mask redact.Mask, earlier []string) []string {
+	if len(mask.Paths) == 0 {
+		return nil
+	}
+	var items []string
+	mask.PlainItems = nil
+	document.Leaves(in.placed, nil, func(at document.Path, leaf document.Value) {
+		location, _ := mask.Block.Locate(at)
+		at = location.Path
+		column := at.WithoutIndexes()
+		sensitive := slices.ContainsFunc(in.SensitivePaths, func(path document.Path) bool { return column.Within(path.WithoutIndexes()) })
+		if len(column) < len(at) && !sensitive && !location.Secret && mask.Covers(at) && !slices.ContainsFunc(in.SecretPaths, at.Within) {
+			items = append(items, redact.Item(at, leaf))
+		}
+	})
+	items = append(items, earlier...)
+	return slices.Compact(slices.Sorted(slices.Values(items[:min(len(items), mostPlainItems)])))
 }
 
 // entry is a checked item of valuesFrom.
@@ -102,7 +134,7 @@ func (r *Resolver) Resolve(ctx context.Context, o *object.Object, resource *tfsc
 	if in.Config, err = decode(arguments); err != nil {
 		return nil, problem.Invalid("%s", inSpec(err))
 	}
-	in.OldCopies, in.budget = r.oldCopies(), r.budget
+	in.OldCopies, in.budget, in.placed = r.oldCopies(), r.budget, arguments
 	return in, nil
 }
 

@@ -6,13 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
-	"github.com/lota-operator/lota/internal/redact"
 	"github.com/lota-operator/lota/internal/state"
+	"github.com/lota-operator/lota/internal/status"
 	"github.com/lota-operator/lota/internal/suggest"
 	"github.com/lota-operator/lota/internal/tfschema"
 )
@@ -40,9 +42,8 @@ func (r *Resolver) recordOf(ctx context.Context, field string, key object.Key) (
 		return nil, waiting("Waiting for %s, which is being deleted", key)
 	}
 	ready := r.TakeUnready || source.IsReady()
-	notReady := problem.New(v1alpha1.ReasonWaitingForInput, "Waiting for %s to be Ready", key).Advise("See why it is not with: kubectl describe %s", key.Kubectl())
 	if !ready && (!r.HasState || source.Ready().ObservedGeneration != source.Generation) {
-		return nil, notReady
+		return nil, r.notReady(ctx, source)
 	}
 	saw := r.watch(r.Records.SecretKey(key))
 	record, err := r.Records.Load(ctx, key)
@@ -53,9 +54,36 @@ func (r *Resolver) recordOf(ctx context.Context, field string, key object.Key) (
 		saw(record.ResourceVersion())
 	}
 	if !ready && (record == nil || record.Facts().Owner != source.UID || !record.ServesWhile(source.Ready().Reason)) {
-		return nil, notReady
+		return nil, r.notReady(ctx, source)
 	}
 	return record, r.remember(field, key, record)
+}
+
+const toBeReady = " to be Ready"
+
+// notReady is the problem of waiting for a source. It quotes the object at the end of the chain of those that
+// wait. References stay in one namespace, so whoever can read this object can read that one.
+func (r *Resolver) notReady(ctx context.Context, source *object.Object) error {
+	root, seen := source, map[object.Key]bool{}
+	onlyWaits := func() bool {
+		return root.Ready().Reason == v1alpha1.ReasonWaitingForInput && strings.Contains(root.Ready().Message, toBeReady)
+	}
+	for last := (*object.Object)(nil); root != last && onlyWaits(); {
+		last, seen[root.Key()] = root, true
+		for _, key := range last.References() {
+			next, _ := r.Objects.Get(ctx, key) // the message is only vaguer without it
+			if next != nil && !seen[key] && strings.HasPrefix(last.Ready().Message, "Waiting for "+key.String()+toBeReady) {
+				r.watch(key)
+				root = next
+			}
+		}
+	}
+	p, ready := problem.New(v1alpha1.ReasonWaitingForInput, "Waiting for %s"+toBeReady, source.Key()), root.Ready()
+	if onlyWaits() || ready.Status != metav1.ConditionFalse || ready.ObservedGeneration != root.Generation || ready.Reason == v1alpha1.ReasonProgressing {
+		return p.Advise("See why it is not with: kubectl describe %s", source.Key().Kubectl())
+	}
+	p.Cause += fmt.Sprintf(". The cause is %s, which is %s: %s", root.Key(), ready.Reason, status.Gist(ready.Message))
+	return p.Advise("See more with: kubectl describe %s", root.Key().Kubectl())
 }
 
 func (r *Resolver) remember(field string, key object.Key, record *state.Record) error {
@@ -134,7 +162,7 @@ func (r *Resolver) readAttribute(ctx context.Context, namespace, field string, r
 	if content == nil {
 		return value{}, waiting("Waiting for %s to have a value at %s", key, location.Path)
 	}
-	mask := redact.Mask{Block: resource.Block, Paths: record.Secrecy()}
+	mask := record.Mask(resource.Block)
 	return value{content: content, secret: mask.Touches(location.Path, content), parts: mask.Secrets(location.Path, content)}, nil
 }
 

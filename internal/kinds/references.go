@@ -7,7 +7,26 @@ import (
 	"github.com/lota-operator/lota/internal/object"
 )
 
-const indexReference = "reference"
+const indexReference, indexMovedFrom = "reference", "movedFrom"
+
+// Heirs returns the cached objects of a watched kind whose movedFrom names key.
+func (k *Kind) Heirs(key object.Key) (heirs []object.Key) {
+	items, _ := k.informer.GetIndexer().ByIndex(indexMovedFrom, key.Ref()) // every informer has the index
+	for _, item := range items {
+		if u := item.(*unstructured.Unstructured); u.GetDeletionTimestamp() == nil && object.KeyOf(u) != key {
+			heirs = append(heirs, object.KeyOf(u))
+		}
+	}
+	return heirs
+}
+
+func movedFromOf(item any) ([]string, error) {
+	u := item.(*unstructured.Unstructured)
+	if from, _, _ := unstructured.NestedString(u.Object, "spec", "lifecycle", "movedFrom"); from != "" {
+		return []string{object.KeyOf(u).Sibling(from).Ref()}, nil
+	}
+	return nil, nil
+}
 
 // Referrers returns the cached objects that have a resource, and whose spec refers to key.
 func (s *Set) Referrers(key object.Key) []object.Key {

@@ -137,7 +137,7 @@ func (k *Kind) watch(ctx context.Context, handler Handler) error {
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			return k.client.Watch(ctx, options)
 		},
-	}, &unstructured.Unstructured{}, 0, cache.Indexers{indexReference: referencesOf})
+	}, &unstructured.Unstructured{}, 0, cache.Indexers{indexReference: referencesOf, indexMovedFrom: movedFromOf})
 	if err := k.informer.SetTransform(slim); err != nil {
 		return err
 	}

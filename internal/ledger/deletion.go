@@ -15,6 +15,8 @@ const (
 	LetGo Disposal = iota
 	// Forget removes the record too, and leaves the resource.
 	Forget
+	// Retain is LetGo, with a note in the record that it was left on purpose.
+	Retain
 	// Destroy destroys each instance that passes Decide, and then forgets.
 	Destroy
 	// WaitForResume is a suspended object.
@@ -41,18 +43,24 @@ type DeleteFacts struct {
 	Unreadable bool
 	// InUse says that other objects, or LotaProviders, refer to this one.
 	InUse bool
+	// HasHeir says that another object is to take the record, or has yet to note that it has.
+	HasHeir bool
 }
 
 // OnDelete decides what becomes of a deleted object's resource.
 func OnDelete(l Ledger, f DeleteFacts) Disposal {
-	switch {
+	switch retains := f.OnDelete == v1alpha1.OnDeleteRetain || f.HasHeir; {
 	case f.KindGoing:
 		return LetGo
 	case f.Suspended:
 		return WaitForResume
 	case f.Foreign:
 		return LetGo
-	case f.OnDelete == v1alpha1.OnDeleteOrphan:
+	case f.HasHeir && l.facts.MovedTo != "", retains && f.Unreadable:
+		return LetGo
+	case retains && l.Occupied():
+		return Retain
+	case f.OnDelete == v1alpha1.OnDeleteOrphan || retains:
 		return Forget
 	case f.Unreadable:
 		return WaitForRecord

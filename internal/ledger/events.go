@@ -43,15 +43,19 @@ type Claimed struct {
 	UID      types.UID
 	Lineage  string
 	Requests Requests
+	// ArgumentsDigest is the object's. With the arguments of the one that retained the record, it goes on where that left off.
+	ArgumentsDigest string
 }
 
 func (e Claimed) apply(l *Ledger) {
 	if !l.BelongsTo(e.UID, e.Lineage) {
-		l.facts.Adopted, l.facts.ArgumentsDigest = l.Occupied(), ""
+		if !l.facts.Retained || !l.Matches(e.ArgumentsDigest) {
+			l.facts.Adopted, l.facts.ArgumentsDigest = l.Occupied(), ""
+		}
 		l.handle(e.Requests)
 		l.withdrawPlan()
 	}
-	l.facts.Owner, l.facts.LastLifecycle = e.UID, nil
+	l.facts.Owner, l.facts.LastLifecycle, l.facts.Retained, l.facts.AllowedHeir = e.UID, nil, false, ""
 }
 
 // FinalizerRemoved is a finalizer that someone took off by hand, as people do when they mean to keep the resource.
@@ -68,7 +72,7 @@ type Slipped struct {
 
 func (e Slipped) apply(l *Ledger) {
 	if l.facts.Owner == e.UID {
-		l.facts.LastLifecycle = &v1alpha1.Lifecycle{Policy: e.Lifecycle.Policy, Mode: e.Lifecycle.Mode, Suspend: e.Lifecycle.Suspend}
+		l.facts.LastLifecycle = &v1alpha1.Lifecycle{Policy: e.Lifecycle.Policy, Mode: e.Lifecycle.Mode, Suspend: e.Lifecycle.Suspend, MovedTo: e.Lifecycle.MovedTo}
 	}
 }
 

@@ -23,6 +23,8 @@ const (
 	NotFoundAfterSettingsChange
 	// NotFoundAfterUpdateOrRestore is a resource that has not been found since an update that did not succeed, or a restore.
 	NotFoundAfterUpdateOrRestore
+	// Missing is a resource that has vanished, under onMissing: Hold.
+	Missing
 	// FinalizerRemovedByHand is a deletion that comes soon after someone removed the finalizer.
 	FinalizerRemovedByHand
 	// MayBeShared is a deletion of what may be another record's resource too.
@@ -60,6 +62,7 @@ type Hold struct {
 // Policy is what the object's author allows.
 type Policy struct {
 	RequireApproval v1alpha1.Approval
+	OnMissing       v1alpha1.OnMissing
 	AutoApprove     []document.Path
 	// AutoApproveAddresses takes its place for a module. They are globs.
 	AutoApproveAddresses []string
@@ -109,7 +112,7 @@ func Approved(holds []Hold, id, annotation string) bool {
 	return strings.TrimSpace(annotation) == id && !slices.ContainsFunc(holds, func(h Hold) bool { return !h.Approvable })
 }
 
-// doubt returns a cause that no policy lifts, since LOTA cannot tell what the change would do.
+// doubt returns a cause that requireApproval does not lift, since LOTA cannot tell what the change would do, or has been told to ask.
 func (l Ledger) doubt(c Change, place Place, policy Policy) Cause {
 	switch deletion := l.doubtsOfDeletion(c, policy); {
 	case c.Address == Current && l.facts.Intent != nil, slices.Contains(l.InDoubt(), c.Address.Resource):
@@ -122,11 +125,18 @@ func (l Ledger) doubt(c Change, place Place, policy Policy) Cause {
 		return NotFoundAfterSettingsChange
 	case l.MayHaveMoved(c):
 		return NotFoundAfterUpdateOrRestore
+	case policy.OnMissing == v1alpha1.OnMissingHold && l.Recreates(c):
+		return Missing
 	case len(deletion) > 0:
 		return deletion[0]
 	default:
 		return 0
 	}
+}
+
+// Recreates reports whether a change makes anew a resource that has vanished.
+func (l Ledger) Recreates(c Change) bool {
+	return c.Action == runner.Create && l.Instance(c.Address) != nil
 }
 
 func (l Ledger) doubtsOfDeletion(c Change, policy Policy) (causes []Cause) {

@@ -167,3 +167,22 @@ func TestAPlansIDNeverComesBack(t *testing.T) {
 		}
 	}
 }
+
+func TestARetainedRecordGoesOnOnlyWithItsOwnArguments(t *testing.T) {
+	for arguments, want := range map[string]int{"arguments": 0, "other": 1} {
+		l := after(made(), Retained{}, Claimed{UID: "next", ArgumentsDigest: arguments})
+		if holds := Decide(l, Plan{here, []Change{change(runner.Update, small)}}, Policy{}); len(holds) != want {
+			t.Errorf("with the %s, the holds are %v", arguments, holds)
+		}
+	}
+}
+
+func TestOnMissingHoldsOnlyWhatHasVanished(t *testing.T) {
+	policy, create := Policy{RequireApproval: v1alpha1.ApprovalNever, OnMissing: v1alpha1.OnMissingHold}, Plan{here, []Change{change(runner.Create, nil)}}
+	if holds := Decide(made(), create, policy); len(holds) != 1 || holds[0].Cause != Missing || !holds[0].Approvable {
+		t.Errorf("the holds are %v", holds)
+	}
+	if holds := Decide(blank(), create, policy); len(holds) != 0 {
+		t.Errorf("a first create has the holds %v", holds)
+	}
+}

@@ -74,6 +74,10 @@ type Facts struct {
 
 	// FinalizerRemovedAt is when someone last removed the object's finalizer, and nothing else.
 	FinalizerRemovedAt time.Time `json:"disowned,omitzero"`
+	// Retained says that the object has gone, and has left its record to the next of its name, or to an heir.
+	Retained bool `json:"retained,omitempty"`
+	Move
+
 	// LastLifecycle is set while the object has gone past its finalizer, and its resource has yet to be dealt with.
 	LastLifecycle *v1alpha1.Lifecycle `json:"lastLifecycle,omitempty"`
 }

@@ -78,6 +78,9 @@ func (s Sighting) awayFrom(p Place) bool {
 	return s.FormerEndpointDigest != "" && s.FormerEndpointDigest != p.formerEndpoint
 }
 
+// WasSeenAt reports whether the resources were last found with these very settings.
+func (l Ledger) WasSeenAt(p Place) bool { return l.facts.SettingsDigest == p.settings }
+
 // IsAt reports whether an instance is known to be on the server that settings point at.
 func (l Ledger) IsAt(at Address, settings Settings) bool {
 	s, p := l.sighting(at), l.PlaceOf(settings)

@@ -43,6 +43,10 @@ func TestWhatBecomesOfADeletedObjectsResource(t *testing.T) {
 		"unreadable":              {Ledger{}, DeleteFacts{Unreadable: true}, WaitForRecord},
 		"in use":                  {made(), DeleteFacts{InUse: true, ReadOnly: true}, WaitForUsers},
 		"observed":                {made(), DeleteFacts{ReadOnly: true, OnDelete: block}, Forget},
+		"retained":                {made(), DeleteFacts{OnDelete: v1alpha1.OnDeleteRetain, InUse: true}, Retain},
+		"retained and unreadable": {Ledger{}, DeleteFacts{OnDelete: v1alpha1.OnDeleteRetain, Unreadable: true}, LetGo},
+		"nothing to retain":       {blank(), DeleteFacts{OnDelete: v1alpha1.OnDeleteRetain}, Forget},
+		"with an heir":            {made(), DeleteFacts{OnDelete: orphan, HasHeir: true}, Retain},
 		"blocked":                 {made(), DeleteFacts{OnDelete: block}, WaitForPolicy},
 	} {
 		if got := OnDelete(c.ledger, c.facts); got != c.want {

@@ -4,7 +4,7 @@ import "github.com/lota-operator/lota/api/v1alpha1"
 
 // HasAttributes reports whether the current instance is whole, and no create may have taken its place.
 func (l Ledger) HasAttributes() bool {
-	return l.State() != nil && !l.State().Tainted() && (l.facts.Intent == nil || l.facts.Intent.BeforeDestroy)
+	return l.State() != nil && !l.State().Tainted() && !l.facts.Moving && (l.facts.Intent == nil || l.facts.Intent.BeforeDestroy)
 }
 
 // ServesWhile reports whether an object that is not Ready, for this reason, still gives its attributes to
@@ -15,7 +15,7 @@ func (l Ledger) ServesWhile(reason string) bool {
 	}
 	switch reason {
 	case v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonSuspended, v1alpha1.ReasonNotConverging, v1alpha1.ReasonPlanFailed,
-		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonWaitingForInput, v1alpha1.ReasonProviderNotReady:
+		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonWaitingForInput, v1alpha1.ReasonProviderNotReady, v1alpha1.ReasonDenied:
 		return true
 	case v1alpha1.ReasonInUse, v1alpha1.ReasonApplyFailed, v1alpha1.ReasonCreateOutcomeUnknown: // all that is left is an old copy, or a successor
 		return len(l.facts.OldCopies) > 0 || l.facts.Intent != nil

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -35,4 +36,9 @@ func ReadyOf(u *unstructured.Unstructured) (r Readiness) {
 		}
 	}
 	return r
+}
+
+// IsWellFormed is false for a key that the client refuses. Names in a spec are free text.
+func IsWellFormed(key Key) bool {
+	return key.Namespace != "" && key.Name != "" && len(content.IsPathSegmentName(key.Namespace))+len(content.IsPathSegmentName(key.Name)) == 0
 }

@@ -57,8 +57,13 @@ func ModuleKey(namespace, name string) Key {
 // IsModule reports whether the key is that of a LotaModule.
 func (k Key) IsModule() bool { return k == ModuleKey(k.Namespace, k.Name) }
 
-// Ref returns the key as namespace/name.
-func (k Key) Ref() string { return k.Namespace + "/" + k.Name }
+// Ref returns the key as namespace/name, or "" for the zero Key.
+func (k Key) Ref() string {
+	if k == (Key{}) {
+		return ""
+	}
+	return k.Namespace + "/" + k.Name
+}
 
 var kindPrefix = regexp.MustCompile(`^(?:Data([A-Z][a-z0-9]*)|([A-Za-z][a-z0-9]*))`)
 
@@ -160,6 +165,22 @@ func ProviderNamed(namespace, provider string) Key {
 	return ProviderKey(namespace, provider)
 }
 
+// Sibling identifies the object of the same kind that a name, or namespace/name, means. It is the zero Key for "".
+func (k Key) Sibling(ref string) Key {
+	if ref = strings.TrimSpace(ref); ref == "" {
+		return Key{}
+	}
+	named := ProviderNamed(k.Namespace, ref)
+	k.Namespace, k.Name = named.Namespace, named.Name
+	return k
+}
+
+// MovedFrom identifies the object whose resource this one takes over, if any.
+func (o *Object) MovedFrom() Key { return o.Key().Sibling(o.Spec.Lifecycle.MovedFrom) }
+
+// MovedTo identifies the object that may take this one's resource, if any.
+func (o *Object) MovedTo() Key { return o.Key().Sibling(o.Spec.Lifecycle.MovedTo) }
+
 // Terminating reports whether the object has been deleted and waits for its finalizers.
 func (o *Object) Terminating() bool { return o.DeletionTimestamp != nil }
 
@@ -200,6 +221,7 @@ func (o *Object) Observes() bool { return o.Spec.Lifecycle.Mode == v1alpha1.Mode
 type Policy struct {
 	RequireApproval v1alpha1.Approval
 	OnDelete        v1alpha1.OnDelete
+	OnMissing       v1alpha1.OnMissing
 	Interval        time.Duration
 }
 
@@ -219,6 +241,7 @@ func (o *Object) Policy(defaults v1alpha1.Policy) Policy {
 	return Policy{
 		RequireApproval: cmp.Or(own.RequireApproval, defaults.RequireApproval, v1alpha1.ApprovalOnReplace),
 		OnDelete:        cmp.Or(own.OnDelete, defaults.OnDelete, v1alpha1.OnDeleteDestroy),
+		OnMissing:       cmp.Or(own.OnMissing, defaults.OnMissing, v1alpha1.OnMissingRecreate),
 		Interval:        max(interval, MinInterval),
 	}
 }

@@ -110,10 +110,10 @@ func TestAnObjectsPolicyOutranksItsProvidersAndTheDefault(t *testing.T) {
 		defaults  v1alpha1.Policy
 		want      Policy
 	}{
-		{"{}", v1alpha1.Policy{}, Policy{v1alpha1.ApprovalOnReplace, v1alpha1.OnDeleteDestroy, DefaultInterval}},
-		{"{}", provider, Policy{v1alpha1.ApprovalAlways, v1alpha1.OnDeleteBlock, time.Hour}},
-		{"{onDelete: Orphan, interval: 1m30s}", provider, Policy{v1alpha1.ApprovalAlways, v1alpha1.OnDeleteOrphan, 90 * time.Second}},
-		{"{requireApproval: Never, interval: 0s}", provider, Policy{v1alpha1.ApprovalNever, v1alpha1.OnDeleteBlock, MinInterval}},
+		{"{}", v1alpha1.Policy{}, Policy{v1alpha1.ApprovalOnReplace, v1alpha1.OnDeleteDestroy, v1alpha1.OnMissingRecreate, DefaultInterval}},
+		{"{}", provider, Policy{v1alpha1.ApprovalAlways, v1alpha1.OnDeleteBlock, v1alpha1.OnMissingRecreate, time.Hour}},
+		{"{onDelete: Orphan, onMissing: Hold, interval: 1m30s}", provider, Policy{v1alpha1.ApprovalAlways, v1alpha1.OnDeleteOrphan, v1alpha1.OnMissingHold, 90 * time.Second}},
+		{"{requireApproval: Never, interval: 0s}", provider, Policy{v1alpha1.ApprovalNever, v1alpha1.OnDeleteBlock, v1alpha1.OnMissingRecreate, MinInterval}},
 	} {
 		if got := mustRole(t, "spec: {lifecycle: "+c.lifecycle+"}").Policy(c.defaults); got != c.want {
 			t.Errorf("%s over %+v is %+v", c.lifecycle, c.defaults, got)

@@ -76,8 +76,8 @@ func (a *app) importCommand() *cobra.Command {
 }
 
 func (o *importing) run(ctx context.Context, path string) error {
-	if !slices.Contains([]v1alpha1.OnDelete{v1alpha1.OnDeleteOrphan, v1alpha1.OnDeleteDestroy, v1alpha1.OnDeleteBlock}, o.options.OnDelete) {
-		return errors.New("--on-delete must be Orphan, Destroy or Block")
+	if !slices.Contains([]v1alpha1.OnDelete{v1alpha1.OnDeleteOrphan, v1alpha1.OnDeleteDestroy, v1alpha1.OnDeleteBlock, v1alpha1.OnDeleteRetain}, o.options.OnDelete) {
+		return errors.New("--on-delete must be Orphan, Destroy, Block or Retain")
 	}
 	result, err := o.convert(ctx, path)
 	if err != nil {

@@ -103,6 +103,8 @@ func holdings(record *state.Record) string {
 		return "a create that was cut off"
 	case !record.Occupied() || record.Mode == tfschema.Data:
 		return "nothing"
+	case facts.Retained:
+		return "a retained resource"
 	case facts.Owner == "":
 		return "a resource from kubectl lota import"
 	default:

@@ -37,7 +37,7 @@ func Run(ctx context.Context, version string, streams genericiooptions.IOStreams
 	}
 	a.kube.AddFlags(root.PersistentFlags())
 	root.AddCommand(a.planCommand(), a.approveCommand(), a.treeCommand(), a.reconcileCommand(), a.suspendCommand(),
-		a.resumeCommand(), a.crdsCommand(), a.exampleCommand(), a.installCommand(), a.importCommand(), a.exportCommand(), a.recordsCommand())
+		a.resumeCommand(), a.crdsCommand(), a.exampleCommand(), a.installCommand(), a.importCommand(), a.exportCommand(), a.recordsCommand(), a.historyCommand())
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("namespace", a.completeNamespaces))
 	args := commandLine[1:]
 	if strings.HasPrefix(filepath.Base(commandLine[0]), completionName) {

@@ -20,18 +20,21 @@ const objectArguments = " [KIND/NAME ... | KIND [NAME ...]]"
 
 // selection picks objects as kubectl does.
 type selection struct {
-	selector      string
-	allNamespaces bool
+	selector, provider string
+	allNamespaces      bool
 	// deliberate commands change objects, so they take all only when told to.
 	deliberate, all bool
 	// providers says that LotaProviders and LotaModules count as objects.
 	providers bool
+	// namedProviders says that they do only if they are named.
+	namedProviders bool
 }
 
 func (s *selection) addTo(cmd *cobra.Command, a *app) {
 	cmd.Use += objectArguments
 	cmd.ValidArgsFunction = a.completeObjects
 	cmd.Flags().StringVarP(&s.selector, "selector", "l", "", "Pick objects by label, as in -l team=shop")
+	cmd.Flags().StringVar(&s.provider, "provider", "", "Pick the objects of a LotaProvider or LotaModule: its name, or namespace/name")
 	cmd.Flags().BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "Pick objects in every namespace")
 	if s.deliberate {
 		cmd.Flags().BoolVar(&s.all, "all", false, "Pick every object, or every object of KIND")
@@ -47,8 +50,8 @@ func namesObjects(args []string) bool {
 func (s *selection) pick(a *app, args []string) (*cluster, []*live, error) {
 	named := namesObjects(args)
 	switch {
-	case s.deliberate && !named && s.selector == "" && !s.all:
-		return nil, nil, errors.New("name the objects, or pick them with --selector or --all")
+	case s.deliberate && !named && s.selector == "" && s.provider == "" && !s.all:
+		return nil, nil, errors.New("name the objects, or pick them with --selector, --provider or --all")
 	case named && (s.allNamespaces || s.all):
 		return nil, nil, errors.New("objects cannot be named together with --all or --all-namespaces")
 	}
@@ -76,7 +79,7 @@ func (s *selection) pick(a *app, args []string) (*cluster, []*live, error) {
 		if _, ok := c.kinds[kind]; !ok {
 			return nil, nil, fmt.Errorf("%s is not a kind of LOTA", kind)
 		}
-		if !isGenerated(kind) && !s.providers {
+		if !isGenerated(kind) && !s.providers && (!named || !s.namedProviders) {
 			if named {
 				return nil, nil, fmt.Errorf("this command is for the objects of a %s, not for the %[1]s itself", kind.Kind)
 			}
@@ -85,6 +88,9 @@ func (s *selection) pick(a *app, args []string) (*cluster, []*live, error) {
 		l, err := decode(info.Object.(*unstructured.Unstructured))
 		if err != nil {
 			return nil, nil, err
+		}
+		if s.provider != "" && (!isGenerated(kind) || s.provider != l.Provider().Name && s.provider != l.Provider().Ref()) {
+			continue
 		}
 		if !named || !slices.ContainsFunc(picked, func(other *live) bool { return other.UID == l.UID }) {
 			picked = append(picked, l)

@@ -1,6 +1,8 @@
 package redact
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"slices"
 
 	"github.com/lota-operator/lota/internal/document"
@@ -12,6 +14,31 @@ type Mask struct {
 	Block *tfschema.Block
 	// Paths are secret besides those that the schema marks. They have no indexes.
 	Paths []document.Path
+	// PlainItems are values that are no secrets though Paths cover them, each as Item gives it. A path covers
+	// every item of a list, since a provider may reorder those, so only its value can clear one.
+	PlainItems []string
+}
+
+// Item names a value at a path, whatever its position in a list.
+func Item(at document.Path, v document.Value) string {
+	text, _ := document.Text(v)
+	sum := sha256.Sum256([]byte(at.WithoutIndexes().String() + "\x00" + text))
+	return hex.EncodeToString(sum[:8])
+}
+
+// hides reports whether all of v, which is the value at a path, is secret.
+func (m Mask) hides(at document.Path, v document.Value) bool {
+	if !m.Covers(at) {
+		return false
+	}
+	if location, _ := m.Block.Locate(at); len(m.PlainItems) == 0 || location.Secret {
+		return true
+	}
+	if items, isList := v.(document.List); isList {
+		return !slices.ContainsFunc(items, func(item document.Value) bool { return !m.hides(at.Index(0), item) })
+	}
+	_, isScalar := document.Text(v)
+	return !isScalar || !slices.Contains(m.PlainItems, Item(at, v))
 }
 
 // Covers reports whether all that is at path is secret.
@@ -28,7 +55,7 @@ func (m Mask) Covers(path document.Path) bool {
 func (m Mask) Secrets(at document.Path, v document.Value) []string {
 	var secrets []string
 	document.Leaves(v, at, func(at document.Path, leaf document.Value) {
-		if _, isBool := leaf.(bool); !isBool && m.Covers(at) {
+		if _, isBool := leaf.(bool); !isBool && m.hides(at, leaf) {
 			if text, ok := document.Text(leaf); ok {
 				secrets = append(secrets, text)
 			}
@@ -39,8 +66,8 @@ func (m Mask) Secrets(at document.Path, v document.Value) []string {
 
 // Touches reports whether any part of v, which is the value at a path, is secret.
 func (m Mask) Touches(at document.Path, v document.Value) bool {
-	touched := m.Covers(at)
-	document.Leaves(v, at, func(at document.Path, _ document.Value) { touched = touched || m.Covers(at) })
+	touched := m.hides(at, v)
+	document.Leaves(v, at, func(at document.Path, leaf document.Value) { touched = touched || m.hides(at, leaf) })
 	return touched
 }
 
@@ -51,7 +78,7 @@ func (r *Redactor) Value(m Mask, at document.Path, v, placeholder document.Value
 		switch {
 		case v == nil || v == document.Unknown{}:
 			return nil, false
-		case m.Covers(at) || r.inKeys(m, at, v):
+		case m.hides(at, v) || r.inKeys(m, at, v):
 			return placeholder, true
 		case r.inScalar(v):
 			text, _ := document.Text(v)

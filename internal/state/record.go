@@ -11,9 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
+	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/redact"
+	"github.com/lota-operator/lota/internal/status"
 	"github.com/lota-operator/lota/internal/tfschema"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
@@ -56,6 +59,13 @@ type Envelope struct {
 	// SecretParts are secrets that a template built into an argument.
 	SecretParts []string `json:"secretParts,omitempty"`
 
+	// PlainItems are the values in a list that are known to be no secrets, though one beside them is. See redact.Mask.
+	PlainItems []string `json:"plainItems,omitempty"`
+
+	// MadeFrom tells what the next change comes from, and History is status.history.
+	MadeFrom status.Origins          `json:"madeFrom,omitzero"`
+	History  []v1alpha1.HistoryEntry `json:"history,omitempty"`
+
 	References []object.Key `json:"references,omitempty"`
 	// Output is the name of the Secret that writeSecret last wrote.
 	Output string `json:"output,omitempty"`
@@ -75,7 +85,7 @@ type storedEnvelope struct {
 // that holds it, so that the first release still reads each record that it would not get wrong.
 func (r *Record) EnvelopeJSON() []byte {
 	e := storedEnvelope{Format: 1, Envelope: r.Envelope, Facts: r.Facts()}
-	if len(e.OldCopies) > 0 || e.Intent != nil && e.Intent.BeforeDestroy || e.Mode == tfschema.Module {
+	if len(e.OldCopies) > 0 || e.Intent != nil && e.Intent.BeforeDestroy || e.Mode == tfschema.Module || e.Moving || e.MovedTo != "" {
 		e.Format = 2
 	}
 	data, _ := json.Marshal(e) // none of its fields can fail
@@ -125,14 +135,30 @@ func (r *Record) ResourceVersion() string {
 	return r.stored.meta.ResourceVersion
 }
 
-// Secrecy returns every path that the record knows must not be shown.
-func (e *Envelope) Secrecy() []document.Path {
-	return parsePaths(e.SecretPaths, e.SensitivePaths, e.EchoPaths)
+// Mask covers all in a block's values that the record knows must not be shown.
+func (e *Envelope) Mask(block *tfschema.Block) redact.Mask {
+	return redact.Mask{Block: block, Paths: parsePaths(e.SecretPaths, e.SensitivePaths, e.EchoPaths), PlainItems: e.PlainItems}
 }
 
-// SecretOrigins is Secrecy without the paths that only echo a secret.
-func (e *Envelope) SecretOrigins() []document.Path {
-	return parsePaths(e.SecretPaths, e.SensitivePaths)
+// OriginMask is Mask without the paths that only echo a secret.
+func (e *Envelope) OriginMask(block *tfschema.Block) redact.Mask {
+	return redact.Mask{Block: block, Paths: parsePaths(e.SecretPaths, e.SensitivePaths), PlainItems: e.PlainItems}
+}
+
+// CopyFrom is the first write of a move: r gets all that old has, but for where it is stored.
+func (r *Record) CopyFrom(old *Record, e ledger.Copied) {
+	own := r.Envelope
+	r.Envelope, r.Extras = old.Envelope, old.Extras
+	r.Object, r.SecretUID, r.Serial, r.Chunks = own.Object, own.SecretUID, own.Serial, own.Chunks
+	r.Note(e)
+}
+
+// NoteEmptied is Note for an event that may leave the record with nothing. What it knew of the resource then goes too.
+func (r *Record) NoteEmptied(e ledger.Event) {
+	if r.Note(e); !r.Occupied() {
+		r.Envelope = Envelope{Object: r.Object, SecretUID: r.SecretUID, Serial: r.Serial, Provider: r.Provider, Mode: r.Mode, Type: r.Type, Chunks: r.Chunks}
+		r.Extras = tfstate.Extras{}
+	}
 }
 
 // SecretInputs returns the paths of a module's inputs that are secret.

@@ -25,6 +25,14 @@ func Message(p *problem.Problem, redactor *redact.Redactor) string {
 	return strings.TrimSpace(strings.TrimRight(quote(p.Cause, redactor, mostCauseBytes), ".") + ". " + p.Advice)
 }
 
+// Gist returns the start of another object's message, without the commands that are for that object.
+func Gist(message string) string {
+	if before, _, hasCommand := strings.Cut(message, "kubectl "); hasCommand {
+		message = before[:max(strings.LastIndex(before, ". "), 0)]
+	}
+	return shorten(message, mostCauseBytes/4)
+}
+
 // quote returns a provider's words on one line. Cutting comes after redacting, or half of a secret could be left.
 func quote(text string, redactor *redact.Redactor, most int) string {
 	return shorten(strings.Join(strings.Fields(redactor.Message(colourCode.ReplaceAllString(text, ""))), " "), most)

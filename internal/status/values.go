@@ -78,6 +78,17 @@ func (v View) Plan(id string, action runner.Action, changes []runner.Change) *v1
 	return plan
 }
 
+// ChangedPaths returns the paths of some changes that a message may name.
+func (v View) ChangedPaths(changes []runner.Change) []document.Path {
+	var paths []document.Path
+	for _, change := range changes {
+		if change.After != document.Value(document.Unknown{}) || change.ForcesReplacement {
+			paths = append(paths, change.Path)
+		}
+	}
+	return v.Paths(paths)
+}
+
 // Paths returns paths cut where the mask starts, since the keys of a secret map can be secret too.
 func (v View) Paths(paths []document.Path) []document.Path {
 	var public []document.Path
@@ -89,7 +100,7 @@ func (v View) Paths(paths []document.Path) []document.Path {
 
 func (v View) cut(path document.Path) document.Path {
 	for n := range path {
-		if v.Mask.Covers(path[:n]) {
+		if v.Mask.Covers(path[:n]) && (!path[n].IsIndex || len(v.Mask.PlainItems) == 0) {
 			return path[:n]
 		}
 	}

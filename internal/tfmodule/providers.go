@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/lota-operator/lota/internal/tfschema"
 )
 
 // Address returns the provider's source, or the one that its name implies.
@@ -83,4 +85,12 @@ func (m *Module) provider(local *Provider) *Provider {
 	}
 	m.Providers = append(m.Providers, p)
 	return p
+}
+
+// ResourceTypes returns the types that the module and those that it calls use, some more than once.
+func (m *Module) ResourceTypes() (names []string) {
+	for _, p := range m.Providers {
+		names = append(names, tfschema.NamesOf(p.Types)...)
+	}
+	return names
 }

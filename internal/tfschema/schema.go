@@ -212,3 +212,12 @@ func (f *Field) Empty() cty.Value {
 		return cty.EmptyObjectVal
 	}
 }
+
+// NamesOf returns the Terraform names of some types.
+func NamesOf(types []TypeName) []string {
+	names := make([]string, len(types))
+	for i, t := range types {
+		names[i] = t.Name
+	}
+	return names
+}

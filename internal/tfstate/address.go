@@ -99,6 +99,24 @@ func ParseAddress(text string) (string, hcl.Traversal, error) {
 	return printed, traversal, nil
 }
 
+// TypeAt returns the resource type in an address, or "".
+func TypeAt(address string) string {
+	_, traversal, _ := ParseAddress(address) // and then it is empty
+	var names []string
+	for _, step := range traversal {
+		switch step := step.(type) {
+		case hcl.TraverseRoot:
+			names = append(names, step.Name)
+		case hcl.TraverseAttr:
+			names = append(names, step.Name)
+		}
+	}
+	if len(names) < 2 {
+		return ""
+	}
+	return names[len(names)-2]
+}
+
 var providerConfig = regexp.MustCompile(`^provider\["([^"]+)"\](?:\.(.+))?$`)
 
 // Inside returns the resources and data sources of one module call, by their addresses inside it.

@@ -142,8 +142,9 @@ func checkBookstore(t *testing.T, s *lab.Scenario) {
 	}
 }
 
-// deleteExamples deletes the examples as a user would, and checks that their resources go.
+// deleteExamples deletes the examples as a user would who means to be rid of them, and checks that their resources go.
 func deleteExamples(t *testing.T, s *lab.Scenario) {
+	s.Handle("LotaProvider", "pg-apps").Patch("spec: {defaults: {onDelete: Destroy}}")
 	args := []string{"delete", "--timeout=" + lab.Patience.String()}
 	for _, file := range exampleFiles {
 		args = append(args, "--filename="+harness.Root("examples", file))

@@ -80,10 +80,11 @@ func checkAppDatabaseModule(t *testing.T, s *lab.Scenario) {
 	database(blog).Await(v1alpha1.ReasonInvalidSpec, "name")
 	thief := s.Handle("AppDatabase", "thief").InGroup("modules").In(blog.name)
 	blog.apply(strings.Replace(manifest, "name: orders}", "name: thief}", 1) + "  lifecycle: {requireApproval: Never, imports: {postgresql_database.this: shop_orders}}\n")
-	thief.Await(v1alpha1.ReasonConflict, "held by")
+	thief.Await(v1alpha1.ReasonDenied, "may import only")
 	blog.apply("apiVersion: postgresql.lota-operator.io/v1alpha1\nkind: PostgresqlRole\nmetadata: {name: boss}\nspec: {provider: default/pg-apps, name: boss, superuser: true}")
 	s.Handle("PostgresqlRole", "boss").In(blog.name).Await(v1alpha1.ReasonProviderNotAllowed)
 
+	s.Handle("LotaModule", "app-database").Patch("spec: {defaults: {onDelete: Destroy}}")
 	_, err := blog.kubectl("", "delete", "appdatabases,postgresqlroles", "--all", "--timeout="+lab.Patience.String())
 	s.Must(err)
 	s.AwaitSQL("select datname from pg_database where datname ~ '_orders'", "shop_orders")

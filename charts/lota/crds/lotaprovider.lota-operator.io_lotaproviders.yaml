@@ -107,6 +107,14 @@ spec:
                     - Destroy
                     - Orphan
                     - Block
+                    - Retain
+                    type: string
+                  onMissing:
+                    description: 'What is done about a resource that has vanished.
+                      Default: Recreate.'
+                    enum:
+                    - Recreate
+                    - Hold
                     type: string
                   requireApproval:
                     description: 'Which plans wait for the approve annotation. Default:
@@ -247,6 +255,33 @@ spec:
                       type: string
                     type: array
                 type: object
+              rules:
+                description: What must be true of an object's resolved arguments before
+                  anything is imported, read, created or updated.
+                items:
+                  description: Rule limits what objects may ask for.
+                  properties:
+                    expression:
+                      description: CEL over arguments, object and importID. It must
+                        be true.
+                      maxLength: 10000
+                      minLength: 1
+                      type: string
+                    message:
+                      description: 'What a denied object says. Default: the expression.'
+                      maxLength: 1000
+                      type: string
+                    types:
+                      description: 'Globs over the Terraform types that it is for.
+                        Default: all.'
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - expression
+                  type: object
+                maxItems: 200
+                type: array
               schema:
                 description: The provider's own settings.
                 items:
@@ -327,6 +362,9 @@ spec:
                   hashicorp/<name>, or the home of a well-known provider.'
                 maxLength: 255
                 type: string
+              suspend:
+                description: Pause all work on its objects, deletion included.
+                type: boolean
               version:
                 description: The exact version, such as 1.26.0.
                 type: string
@@ -439,6 +477,9 @@ spec:
                 type: string
               source:
                 description: The full registry address.
+                type: string
+              version:
+                description: The last version that was installed, and took the settings.
                 type: string
               warnings:
                 description: What the provider warns of in its settings, less everything

@@ -7,6 +7,7 @@ import (
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/rules"
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/schedule"
 )
@@ -22,8 +23,11 @@ type Provider struct {
 	// Package is nil until the provider is installed, and Connection until its settings are valid.
 	Package    *install.Package
 	Connection *Connection
-	// Trouble is the reason why either is nil.
+	// Trouble is the reason why either is nil, or why both are the last good ones and not the spec's. Those only check and delete.
 	Trouble string
+	// Rules are the present spec's, and BrokenRules names those that do not compile.
+	Rules       rules.Set
+	BrokenRules error
 }
 
 // retire frees the process of settings that are no longer served. On a large provider, that holds hundreds of MiB.

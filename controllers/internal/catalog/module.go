@@ -12,6 +12,7 @@ import (
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
+	"github.com/lota-operator/lota/internal/rules"
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/state"
 	"github.com/lota-operator/lota/internal/tfmodule"
@@ -23,6 +24,9 @@ type Module struct {
 	// LotaModule is the present one, whose rights and defaults hold even while an earlier version is served.
 	*v1alpha1.LotaModule
 	Engine runner.ModuleEngine
+	Rules  rules.Set
+	// BrokenRules names those that do not compile.
+	BrokenRules error
 	// Version is nil if there is none that can be served, and Trouble is the reason why.
 	Version *ModuleVersion
 	Trouble string
@@ -94,7 +98,15 @@ func (p *Provider) Fits(b state.Binding, namespace string, need *tfmodule.Provid
 // NotReady is the problem of a module whose provider cannot be used yet.
 func NotReady(b state.Binding, why string) *problem.Problem {
 	return problem.New(v1alpha1.ReasonProviderNotReady, "%s, for the module's provider %s, %s", b.Provider, b.Name, why).
-		Advise("See why with: kubectl describe %s", b.Provider.Kubectl())
+		Advise("Its owner can see why with: kubectl describe %s", b.Provider.Kubectl())
+}
+
+// RulesProblem returns the problem of a LotaProvider or a LotaModule whose rules are broken, or nil.
+func RulesProblem(broken error) error {
+	if broken == nil {
+		return nil
+	}
+	return problem.New(v1alpha1.ReasonInvalidSpec, "%v", broken).Advise("Correct the rule. Until then it denies every object that it may be for.")
 }
 
 // NeedOf returns what a module needs of one of its provider configurations, or nil.

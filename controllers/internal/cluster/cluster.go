@@ -55,7 +55,7 @@ func (c *Cluster) Provider(ctx context.Context, key object.Key) (*v1alpha1.LotaP
 
 // LiveProvider returns a LotaProvider from the API server, or nil.
 func (c *Cluster) LiveProvider(ctx context.Context, key object.Key) (*v1alpha1.LotaProvider, error) {
-	if !canBeAskedFor(key) {
+	if !object.IsWellFormed(key) {
 		return nil, nil
 	}
 	p := &v1alpha1.LotaProvider{}

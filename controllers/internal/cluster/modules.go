@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -40,7 +39,7 @@ func (c *Cluster) ModulesOf(ctx context.Context, from client.Reader, kind schema
 
 // Module returns a LotaModule, or nil. One from the cache is its own: read-only.
 func (c *Cluster) Module(ctx context.Context, from client.Reader, key object.Key) (*v1alpha1.LotaModule, error) {
-	if !c.HasModules || !canBeAskedFor(key) {
+	if !c.HasModules || !object.IsWellFormed(key) {
 		return nil, nil
 	}
 	m := &v1alpha1.LotaModule{}
@@ -48,11 +47,6 @@ func (c *Cluster) Module(ctx context.Context, from client.Reader, key object.Key
 		return nil, client.IgnoreNotFound(err)
 	}
 	return m, nil
-}
-
-// canBeAskedFor is false for a name that the client refuses. Names in a spec are free text.
-func canBeAskedFor(key object.Key) bool {
-	return key.Namespace != "" && key.Name != "" && len(content.IsPathSegmentName(key.Namespace))+len(content.IsPathSegmentName(key.Name)) == 0
 }
 
 // Server is what a LotaProvider and a LotaModule have in common, as their objects see them.

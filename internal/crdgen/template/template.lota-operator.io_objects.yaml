@@ -178,6 +178,17 @@ spec:
                     - Manage
                     - Observe
                     type: string
+                  movedFrom:
+                    description: 'Take over the resource of another object of this
+                      kind, or of its retained record: its name, or namespace/name.'
+                    maxLength: 317
+                    type: string
+                  movedTo:
+                    description: The object that may take this one's resource, as
+                      namespace/name. While it is set, deleting this object retains
+                      the resource.
+                    maxLength: 317
+                    type: string
                   onDelete:
                     description: 'What deleting the object does to the resource. Default:
                       Destroy.'
@@ -185,6 +196,14 @@ spec:
                     - Destroy
                     - Orphan
                     - Block
+                    - Retain
+                    type: string
+                  onMissing:
+                    description: 'What is done about a resource that has vanished.
+                      Default: Recreate.'
+                    enum:
+                    - Recreate
+                    - Hold
                     type: string
                   requireApproval:
                     description: 'Which plans wait for the approve annotation. Default:
@@ -204,13 +223,11 @@ spec:
                 maxLength: 317
                 type: string
               provider:
-                description: 'The LotaProvider: its name, or namespace/name.'
+                description: 'The LotaProvider: its name, or namespace/name. It may
+                  be changed to another of the same source.'
                 maxLength: 317
                 minLength: 1
                 type: string
-                x-kubernetes-validations:
-                - message: provider is immutable
-                  rule: self == oldSelf
               sensitivePaths:
                 description: More attributes to treat as secret.
                 items:
@@ -381,6 +398,34 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              history:
+                description: The last ten changes, newest first.
+                items:
+                  description: HistoryEntry is one change that LOTA has made.
+                  properties:
+                    action:
+                      description: Create, Update, Replace or Delete.
+                      type: string
+                    cause:
+                      description: Spec, Input, Drift, Request or Source.
+                      type: string
+                    paths:
+                      description: The first ten paths that it changed.
+                      items:
+                        type: string
+                      type: array
+                    planID:
+                      description: The plan that was approved, if one had to be.
+                      type: string
+                    time:
+                      format: date-time
+                      type: string
+                  required:
+                  - action
+                  - cause
+                  - time
+                  type: object
+                type: array
               id:
                 description: The resource's id, as the provider reports it.
                 type: string

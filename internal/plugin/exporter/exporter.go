@@ -147,7 +147,7 @@ func (m *module) write(b *block) {
 		mask.Paths = append(mask.Paths, path.WithoutIndexes())
 	}
 	if b.Record != nil {
-		mask.Paths = append(mask.Paths, b.Record.Secrecy()...)
+		mask.Paths = append(mask.Paths, b.Record.Mask(b.Schema.Block).Paths...)
 	}
 	b.marked = append(b.marked, m.variables.extract(b.body, mask, b.Inputs.Config, b.Schema.Name+"_"+b.name, linked)...)
 

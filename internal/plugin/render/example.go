@@ -28,7 +28,8 @@ func Example(kind schema.GroupVersionKind, root *apiextensionsv1.JSONSchemaProps
 	e.sources()
 	e.WriteString("\n  # lifecycle:\n" +
 		"  #   requireApproval: OnReplace  # or Always, Never\n" +
-		"  #   onDelete: Destroy           # or Orphan, Block\n")
+		"  #   onDelete: Destroy           # or Retain, Orphan, Block\n" +
+		"  #   onMissing: Recreate         # or Hold\n")
 	return e.String()
 }
 

@@ -1,0 +1,36 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// HistoryEntry is one change that LOTA has made.
+type HistoryEntry struct {
+	Time metav1.Time `json:"time"`
+	// Create, Update, Replace or Delete.
+	Action string `json:"action"`
+	// Spec, Input, Drift, Request or Source.
+	Cause Cause `json:"cause"`
+	// The first ten paths that it changed.
+	// +optional
+	Paths []string `json:"paths,omitempty"`
+	// The plan that was approved, if one had to be.
+	// +optional
+	PlanID string `json:"planID,omitempty"`
+}
+
+// Cause is what led to a change.
+type Cause string
+
+// The causes.
+const (
+	// CauseSpec is an edit of the object, and CauseInput a new value in one of its sources.
+	CauseSpec  Cause = "Spec"
+	CauseInput Cause = "Input"
+	// CauseDrift is a change from outside, and CauseRequest the replace annotation.
+	CauseDrift   Cause = "Drift"
+	CauseRequest Cause = "Request"
+	// CauseSource is another provider or module, or another version of it.
+	CauseSource Cause = "Source"
+)
+
+// Causes lists them all.
+var Causes = []Cause{CauseSpec, CauseInput, CauseDrift, CauseRequest, CauseSource}

@@ -1,0 +1,162 @@
+// Package rules checks an object's resolved values against CEL rules, in the environment
+// that Kubernetes gives a ValidatingAdmissionPolicy. It is pure.
+package rules
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	"k8s.io/apiserver/pkg/cel/environment"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/suggest"
+)
+
+// The base environment bounds each evaluation by the same cost as in Kubernetes.
+var language = sync.OnceValues(func() (*cel.Env, error) {
+	return environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).StoredExpressionsEnv().Extend(
+		cel.Variable("arguments", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable("object", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable("importID", cel.StringType),
+	)
+})
+
+// Set is compiled rules. It is immutable, and the nil Set allows everything.
+type Set []rule
+
+type rule struct {
+	v1alpha1.Rule
+	// program is nil for a rule that is broken, and so denies.
+	program cel.Program
+}
+
+// Compile returns a Set even with an error, which names each rule that is broken. Known are the types that there are.
+func Compile(rules []v1alpha1.Rule, known []string) (set Set, err error) {
+	var faults []string
+	for i, written := range rules {
+		r := rule{Rule: written}
+		if r.program, err = compile(written.Expression); err != nil {
+			faults = append(faults, fmt.Sprintf("spec.rules[%d].expression: %v", i, err))
+		}
+		for _, glob := range written.Types {
+			if !slices.ContainsFunc(known, func(name string) bool { return matches(glob, name) }) {
+				// What it was meant to guard is not known, so it guards everything.
+				r.program, r.Types = nil, nil
+				faults = append(faults, fmt.Sprintf("spec.rules[%d].types: %q matches no type%s", i, glob, suggest.Hint(strings.Trim(glob, "*"), known)))
+			}
+		}
+		set = append(set, r)
+	}
+	if faults != nil {
+		return set, errors.New(strings.Join(faults, "; "))
+	}
+	return set, nil
+}
+
+func compile(expression string) (cel.Program, error) {
+	env, err := language()
+	if err != nil {
+		return nil, err
+	}
+	ast, issues := env.Compile(strings.TrimPrefix(expression, "\ufeff"))
+	if issues.Err() != nil {
+		first := issues.Errors()[0]
+		return nil, fmt.Errorf("line %d, column %d: %s", first.Location.Line(), first.Location.Column()+1, first.Message)
+	}
+	if result := ast.OutputType(); result != cel.BoolType && result != cel.DynType {
+		return nil, fmt.Errorf("it gives %s, and must give true or false", result)
+	}
+	return env.Program(ast)
+}
+
+func matches(glob, name string) bool {
+	matched, _ := path.Match(strings.TrimSpace(glob), name) // a malformed one matches nothing, which is reported
+	return matched
+}
+
+// Request is what an object asks for.
+type Request struct {
+	// Types are the names that a rule's types are matched against.
+	Types []string
+	// Arguments may hold document.Unknown, as in a preview.
+	Arguments       document.Object
+	Name, Namespace string
+	Labels          map[string]string
+	ImportID        string
+}
+
+// Check returns why the first rule denies a request, or "". That holds none of the request's values.
+// A rule whose result depends on an unknown value does not deny.
+func (s Set) Check(request Request) string {
+	var variables map[string]any
+	for i, r := range s {
+		if len(r.Types) > 0 && !slices.ContainsFunc(r.Types, func(glob string) bool {
+			return slices.ContainsFunc(request.Types, func(name string) bool { return matches(glob, name) })
+		}) {
+			continue
+		}
+		if r.program == nil {
+			return fmt.Sprintf("rule %d is broken, and denies until its owner mends it", i)
+		}
+		if variables == nil {
+			variables = map[string]any{
+				"arguments": native(request.Arguments), "importID": request.ImportID,
+				"object": map[string]any{"name": request.Name, "namespace": request.Namespace, "labels": request.Labels},
+			}
+		}
+		switch result, _, err := r.program.Eval(variables); {
+		case err != nil:
+			return fmt.Sprintf("%s (rule %d, which fails%s)", r.message(), i, r.harmless(err))
+		case result != types.True && !types.IsUnknown(result):
+			return fmt.Sprintf("%s (rule %d)", r.message(), i)
+		}
+	}
+	return ""
+}
+
+func (r rule) message() string {
+	return strings.TrimRight(cmp.Or(strings.TrimSpace(r.Message), "this must be true: "+r.Expression), ".")
+}
+
+// harmless returns what of an error is sure to be no part of a value. A rule can cut a secret into pieces that no redactor knows.
+func (r rule) harmless(err error) string {
+	key, missing := strings.CutPrefix(err.Error(), "no such key: ")
+	switch {
+	case missing && strings.Contains(r.Expression, "."+key):
+		return " because " + key + " is not set"
+	case strings.HasSuffix(err.Error(), "cost limit exceeded"):
+		return " because it costs too much"
+	default:
+		return ""
+	}
+}
+
+// native gives numbers the types that CEL has for them.
+func native(arguments document.Object) document.Value {
+	if arguments == nil {
+		return document.Object{}
+	}
+	return document.Rewrite(arguments, nil, func(_ document.Path, v document.Value) (document.Value, bool) {
+		switch v := v.(type) {
+		case document.Unknown:
+			return types.NewUnknown(0, nil), true
+		case json.Number:
+			if whole, err := v.Int64(); err == nil {
+				return whole, true
+			}
+			nearest, _ := v.Float64() // one that is too large is infinite, which compares as it should
+			return nearest, true
+		default:
+			return nil, false
+		}
+	})
+}
