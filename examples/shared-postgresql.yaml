@@ -49,6 +49,9 @@ spec:
         arguments.object_type in ["database", "schema", "table", "sequence"] &&
         (arguments.role.startsWith(object.namespace + "_") || arguments.role == "public" && size(arguments.privileges) == 0)
       message: A grant is on a database, a schema, tables or sequences, and to a role of your own
+    - types: [postgresql_schema, postgresql_grant]
+      expression: '!arguments.?schema.orValue(arguments.?name.orValue("")).matches("^(pg_|information_schema$)")'
+      message: PostgreSQL's own schemas are off limits, since their tables are about the whole server
     - types: [postgresql_role, postgresql_database]
       expression: arguments.name.matches("^" + object.namespace + "_[a-z0-9_-]*$")
       message: The name must start with your namespace and an underscore, and be in lower case

@@ -72,7 +72,7 @@ func (r *run) apply(ctx context.Context, p *planned) error {
 		return r.explainFailure(p, result, failure(working, v1alpha1.ReasonApplyFailed, does.doing, applyErr))
 	}
 	r.done = append(r.done, does)
-	return r.connection.Keep(r.Life.Saving, r.Records, r.record.Provider, true)
+	return r.connection.Keep(r.Life.Saving, r.Records, r.object.Provider(), true)
 }
 
 func (r *run) explainFailure(p *planned, result runner.Result, failed *problem.Problem) *problem.Problem {
@@ -107,7 +107,7 @@ func (r *run) begin(ctx context.Context, p *planned) (err error) {
 	if err := r.checkStillWanted(ctx, p.Action); err != nil {
 		return err
 	}
-	if err := r.connection.Keep(ctx, r.Records, r.record.Provider, false); err != nil {
+	if err := r.connection.Keep(ctx, r.Records, r.object.Provider(), false); err != nil {
 		return fmt.Errorf("keeping the provider's settings: %w", err)
 	}
 	ctx, cancel := context.WithTimeout(r.Life.Saving, report.Timeout)

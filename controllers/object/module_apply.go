@@ -194,14 +194,7 @@ func (r *run) destroyModule(ctx context.Context) error {
 	if !r.record.MayHoldResources() {
 		return nil
 	}
-	if err := r.recallLastCall(ctx); err != nil {
-		return err
-	}
-	p, err := r.planModule(ctx, runner.Destroy)
-	if errors.Is(err, errBadInput) { // as when an ephemeral variable is gone
-		r.call.tree = nil
-		p, err = r.planModule(ctx, runner.Destroy)
-	}
+	p, err := r.planModuleDeletion(ctx)
 	if err != nil {
 		return err
 	}
@@ -210,4 +203,17 @@ func (r *run) destroyModule(ctx context.Context) error {
 		return err
 	}
 	return r.applyModule(ctx, p, nil)
+}
+
+// planModuleDeletion falls back on the state alone, as when an ephemeral variable is gone, or what a data source looks up.
+func (r *run) planModuleDeletion(ctx context.Context) (*modulePlan, error) {
+	if err := r.recallLastCall(ctx); err != nil {
+		return nil, err
+	}
+	p, err := r.planModule(ctx, runner.Destroy)
+	if !errors.Is(err, errModuleFails) || r.call.tree == nil {
+		return p, err
+	}
+	r.call.tree, r.memo.failedApply = nil, r.redactor.Message(report.AsProblem(err, "").Cause)
+	return r.planModule(ctx, runner.Destroy)
 }

@@ -46,7 +46,11 @@ func (c *call) settings() ledger.Settings {
 func (r *run) resolveCall() (err error) {
 	v := r.module.Version
 	r.call = &call{tree: v.Tree, source: v.Source}
-	if r.call.Call, err = r.inputs.Call(r.key, v.Schema, v.Fixed, v.Tree.Module, r.record.LastInputs()); err != nil {
+	var last inputs.Call
+	if r.record.State() != nil { // until an apply has ended well, a value that is ignored can still be corrected
+		last = inputs.Call{Inputs: r.record.LastInputs(), Secret: r.record.SecretInputs()}
+	}
+	if r.call.Call, err = r.inputs.Call(r.key, v.Schema, v.Fixed, v.Tree.Module, last); err != nil {
 		return err
 	}
 	r.redactor.Add(r.call.Secrets(v.Tree.Module)...)
@@ -116,11 +120,8 @@ func (r *run) lastFiles(ctx context.Context) *install.Tree {
 // noteCall notes in the record what the resources are being made from, which is what will destroy them.
 func (r *run) noteCall() {
 	c, m := r.call, &r.record.Module
-	if m.Providers = nil; !r.object.Terminating() {
+	if r.noteProviders(); !r.object.Terminating() {
 		r.record.Provider = r.object.Provider()
-	}
-	for _, p := range c.providers {
-		m.Providers = append(m.Providers, p.Binding)
 	}
 	if c.tree != nil {
 		m.Source, m.Digest, m.SecretInputs = c.source, c.tree.Digest, inputs.PathTexts(c.Secret)
@@ -128,11 +129,18 @@ func (r *run) noteCall() {
 	}
 }
 
+func (r *run) noteProviders() {
+	r.record.Module.Providers = nil
+	for _, p := range r.call.providers {
+		r.record.Module.Providers = append(r.record.Module.Providers, p.Binding)
+	}
+}
+
 func (r *run) moduleRequest(goal runner.Goal) runner.ModuleRequest {
 	r.heard.asked = true
 	c := r.call
 	request := runner.ModuleRequest{
-		Tree: c.tree, Goal: goal, Inputs: c.Inputs, SecretInputs: c.Secret,
+		Name: state.SecretName(r.key), Tree: c.tree, Goal: goal, Inputs: c.Inputs, SecretInputs: c.Secret,
 		State: r.record.Instances(), Files: r.record.Extras.Files, Warnings: &r.heard.pending, Secrets: &r.redactor,
 	}
 	for _, p := range c.providers {

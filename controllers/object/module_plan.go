@@ -36,8 +36,8 @@ func (p *modulePlan) action(r *run) runner.Action {
 	}
 }
 
-// errBadInput is the cause of the problem of a plan whose variables the module refuses.
-var errBadInput = errors.New("the module refuses its variables")
+// errModuleFails comes with the problem of a plan that the module's own files may be to blame for.
+var errModuleFails = errors.New("the module cannot be planned")
 
 func (r *run) askForModulePlan(ctx context.Context, request runner.ModuleRequest, doing string) (*runner.ModulePlan, error) {
 	ctx, cancel := r.withDeadline(ctx)
@@ -48,7 +48,7 @@ func (r *run) askForModulePlan(ctx context.Context, request runner.ModuleRequest
 	}
 	plan, err := r.module.Engine.PlanModule(ctx, request)
 	if _, bad := errors.AsType[runner.BadInput](err); bad {
-		return nil, errors.Join(problem.Invalid("%v", err), errBadInput)
+		return nil, problem.Invalid("%v", err)
 	}
 	if err != nil {
 		return nil, failure(ctx, v1alpha1.ReasonPlanFailed, doing, err)
@@ -96,6 +96,9 @@ func (r *run) planModuleOnce(ctx context.Context, goal runner.Goal) (_ *modulePl
 		}
 	}
 	plan, err := r.askForModulePlan(ctx, request, "Planning")
+	if failed, ok := errors.AsType[*problem.Problem](err); ok && !strings.Contains(failed.Cause, "prevent_destroy") {
+		return nil, errors.Join(err, errModuleFails)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -122,6 +125,7 @@ const adviceOnImports = "Check the address, and the id, whose form is in the pro
 
 func (r *run) importIntoModule(ctx context.Context, imports map[string]string, addresses []string) error {
 	if len(addresses) == 0 {
+		r.record.Note(ledger.ImportsFollowed{IDs: imports})
 		return nil
 	}
 	request := r.moduleRequest(runner.Converge)
@@ -141,7 +145,9 @@ func (r *run) importIntoModule(ctx context.Context, imports map[string]string, a
 	}
 	plan.Discard()
 	found := maps.Clone(plan.Refreshed)
-	maps.DeleteFunc(found, func(at ledger.Address, _ *tfstate.Instance) bool { return request.Imports[at.Resource] == "" })
+	maps.DeleteFunc(found, func(at ledger.Address, _ *tfstate.Instance) bool {
+		return request.Imports[at.Resource] == "" || at.OldCopy != ""
+	})
 	var names []string
 	for _, instance := range found {
 		names = append(names, state.NameOf(instance))
@@ -156,7 +162,10 @@ func (r *run) importIntoModule(ctx context.Context, imports map[string]string, a
 		}
 	}
 	r.record.Note(ledger.ModuleImported{Found: found})
-	r.noteCall()
+	r.record.Note(ledger.ImportsFollowed{IDs: imports})
+	if r.noteProviders(); r.record.Module.Digest == "" { // a deletion must not go by a version that still waits
+		r.noteCall()
+	}
 	r.claimHoldings()
 	if err := r.saveAndMark(ctx); err != nil {
 		return err

@@ -41,7 +41,7 @@ func (r *run) followMoves(ctx context.Context) error {
 			return err
 		case needed || r.ownsRecord():
 			return problem.New(v1alpha1.ReasonMoved, "The resource has moved to %s, and this object holds nothing", r.key.Sibling(r.record.Facts().MovedTo)).
-				Advise("Remove it from your manifests, or delete it: kubectl delete %s", r.key.Kubectl())
+				Advise("Remove it from your manifests, or delete it: kubectl delete %s ; to take the resource back, then apply it anew with movedFrom.", r.key.Kubectl())
 		}
 		r.record.Note(ledger.Vacated{})
 	}
@@ -75,6 +75,9 @@ func (r *run) inherit(ctx context.Context, from object.Key) error {
 	if old, err := r.inheritance(ctx, from); old == nil {
 		return err
 	}
+	if err := r.checkSpecBeforeMove(ctx); err != nil {
+		return err
+	}
 	release, err := r.holdOther(from)
 	if err != nil {
 		return err
@@ -95,6 +98,15 @@ func (r *run) inherit(ctx context.Context, from object.Key) error {
 		return fmt.Errorf("emptying the record of %s: %w", from, err)
 	}
 	return cmp.Or(r.endMove(ctx, from, old), r.readRecord())
+}
+
+// checkSpecBeforeMove leaves the resource with the old object while the new one could not be planned.
+func (r *run) checkSpecBeforeMove(ctx context.Context) error {
+	defer func(notes []string) { r.notes = notes }(r.notes) // the inputs are read again, with the record
+	if err := r.resolve(ctx); err != nil {
+		return err
+	}
+	return r.checkSpec(ctx)
 }
 
 // inheritance returns the record that movedFrom names if this object may take it now. With neither that nor an error, the object goes on without.
@@ -185,7 +197,7 @@ func (r *run) hasHeir(ctx context.Context) (bool, error) {
 		if !ledger.MayInherit(key.Ref(), r.key.Ref(), movedTo) {
 			continue
 		}
-		if heir, err := r.loadOther(ctx, key); heir == nil || heir.WantsMove(r.key.Ref()) {
+		if heir, err := r.loadOther(ctx, key); heir == nil || !heir.HasTaken(r.key.Ref()) {
 			return true, err
 		}
 	}

@@ -98,6 +98,12 @@ func (r *run) plan(ctx context.Context, goal runner.Goal, at ledger.Address, ins
 	if err != nil {
 		return nil, err
 	}
+	if plan.Action == runner.Update {
+		if err := r.checkUpdate(plan.Refreshed); err != nil {
+			plan.Discard()
+			return nil, err
+		}
+	}
 	p := &planned{Plan: plan, change: ledger.Change{
 		Address: at, Action: plan.Action, Found: plan.Refreshed, Requested: goal == runner.Recreate && plan.Action == runner.Replace,
 		Forcing: r.view().Paths(plan.Forcing(r.resource)),

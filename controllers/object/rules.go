@@ -28,17 +28,32 @@ func (r *run) checkRules(ctx context.Context, importID string, types ...string) 
 	if r.inputs == nil && r.resource != nil {
 		_ = r.resolve(ctx) // a deletion needs no inputs, and rules then see no arguments
 	}
-	request := rules.Request{Types: append(types, r.kind.Type.Name), Name: r.key.Name, Namespace: r.key.Namespace, Labels: r.object.Labels, ImportID: importID}
+	request := rules.Request{Types: types, ImportID: importID}
 	if r.call != nil {
 		request.Arguments = r.call.Inputs
 	} else if r.inputs != nil {
 		request.Arguments = r.resource.Encode(r.inputs.Config)
 	}
+	return r.askRules(request, "this")
+}
+
+// checkUpdate is checkRules for what an update would really send, which has the resource's own values where changes are ignored.
+func (r *run) checkUpdate(found *tfstate.Instance) error {
+	if len(r.rules()) == 0 || len(r.inputs.IgnoreChanges) == 0 {
+		return nil
+	}
+	arguments := r.inputs.WithIgnored(r.resource, r.attributesOf(found))
+	return r.askRules(rules.Request{Arguments: arguments}, "this update, with the values that ignoreChanges keeps")
+}
+
+func (r *run) askRules(request rules.Request, what string) error {
+	request.Types = append(request.Types, r.kind.Type.Name)
+	request.Name, request.Namespace, request.Labels = r.key.Name, r.key.Namespace, r.object.Labels
 	denial := r.rules().Check(request)
 	if denial == "" {
 		return nil
 	}
-	return problem.New(v1alpha1.ReasonDenied, "%s denies this: %s", r.object.Provider(), denial).
+	return problem.New(v1alpha1.ReasonDenied, "%s denies %s: %s", r.object.Provider(), what, denial).
 		Advise("Change the spec or its sources, or ask the rule's owner. Nothing is changed meanwhile.")
 }
 

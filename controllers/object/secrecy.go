@@ -29,7 +29,9 @@ func (r *run) resolve(ctx context.Context) error {
 	}
 	r.inputs, r.notes, r.argumentsDigest = in, append(r.notes, resolver.Notes...), r.record.Digest(in.Stored(r.resource))
 	r.record.SecretPaths = inputs.PathTexts(in.SecretPaths, r.record.SecretPaths...)
-	r.record.SensitivePaths = inputs.PathTexts(in.SensitivePaths)
+	if sensitive := inputs.PathTexts(in.SensitivePaths); !slices.Equal(sensitive, r.record.SensitivePaths) {
+		r.record.SensitivePaths, r.record.PlainItems = sensitive, nil // what was plain may not be so any more
+	}
 	r.record.PlainItems = in.PlainItems(r.record.OriginMask(r.resource.Block), r.record.PlainItems)
 	// Old references hold until the resource has stopped using them.
 	for _, key := range r.object.References() {

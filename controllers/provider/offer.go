@@ -57,7 +57,7 @@ func (r *run) offer(ctx context.Context) (*install.Package, error) {
 // lastGood returns what was served before a mistake in the spec, or nil. A source that has gone is no
 // such mistake: taking a Secret away is how its owner stops its use.
 func (r *run) lastGood(ctx context.Context, reason string) *catalog.Connection {
-	if reason != v1alpha1.ReasonInvalidSpec && reason != v1alpha1.ReasonInstallFailed {
+	if reason != v1alpha1.ReasonInvalidSpec && reason != v1alpha1.ReasonInstallFailed || r.NewResolver(r.watch, &r.redactor).LacksASource(ctx, r.provider) {
 		return nil
 	}
 	if old := r.Catalog.Get(r.key); old != nil && old.UID == r.provider.UID && old.Connection != nil {
@@ -119,7 +119,7 @@ func (r *run) configure(ctx context.Context, pkg *install.Package, engine runner
 		return nil, err
 	}
 	old := r.Catalog.Get(r.key)
-	if old != nil && old.Connection != nil && old.UID == r.provider.UID && old.Package == pkg &&
+	if old != nil && old.Connection != nil && old.Trouble == "" && old.UID == r.provider.UID && old.Package == pkg &&
 		reflect.DeepEqual(old.Connection.Resolved, settings) && reflect.DeepEqual(old.Spec.AllowedPaths, r.provider.Spec.AllowedPaths) &&
 		reflect.DeepEqual(old.Spec.Process, r.provider.Spec.Process) {
 		return old.Connection, nil

@@ -48,3 +48,25 @@ func PathTexts(paths []document.Path, more ...string) []string {
 	slices.Sort(texts)
 	return slices.Compact(texts)
 }
+
+// WithIgnored returns the arguments with the present values, if there are any, where changes are ignored.
+func (in *Inputs) WithIgnored(schema *tfschema.Resource, present document.Object) document.Object {
+	arguments := schema.Encode(in.Config)
+	for _, ignored := range in.IgnoreChanges {
+		if present != nil {
+			arguments = keep(arguments, ignored.Path, document.Get(present, ignored.Path))
+		}
+	}
+	return arguments
+}
+
+// keep returns inputs with old at a path, whatever is there now.
+func keep(inputs document.Object, path document.Path, old document.Value) document.Object {
+	kept := document.Rewrite(inputs, nil, func(at document.Path, _ document.Value) (document.Value, bool) { return nil, slices.Equal(at, path) })
+	if old != nil {
+		if placed, err := document.Set(kept, path, old); err == nil {
+			kept = placed
+		}
+	}
+	return kept.(document.Object)
+}

@@ -158,8 +158,8 @@ type Call struct {
 	Secret []document.Path
 }
 
-// Call joins an object's variables with the fixed ones. Last are those that were last applied, for ignoreChanges.
-func (in *Inputs) Call(key object.Key, schema *tfschema.Resource, fixed Fixed, module *tfmodule.Module, last document.Object) (Call, error) {
+// Call joins an object's variables with the fixed ones. Last is the one that was last applied, if any, for ignoreChanges.
+func (in *Inputs) Call(key object.Key, schema *tfschema.Resource, fixed Fixed, module *tfmodule.Module, last Call) (Call, error) {
 	values := maps.Clone(fixed.Values)
 	for name, text := range fixed.Templates {
 		var err error
@@ -172,10 +172,10 @@ func (in *Inputs) Call(key object.Key, schema *tfschema.Resource, fixed Fixed, m
 	if err != nil {
 		return Call{}, problem.Invalid("the LotaModule's fixed variable %v", err)
 	}
-	call := Call{Inputs: schema.Encode(in.Config)}
-	for _, ignored := range in.IgnoreChanges {
-		if last != nil {
-			call.Inputs = keep(call.Inputs, ignored.Path, document.Get(last, ignored.Path))
+	call := Call{Inputs: in.WithIgnored(schema, last.Inputs)}
+	for _, path := range last.Secret {
+		if slices.ContainsFunc(in.IgnoreChanges, func(ignored tfschema.Location) bool { return path.Overlaps(ignored.Path.WithoutIndexes()) }) {
+			call.Secret = append(call.Secret, path)
 		}
 	}
 	maps.Copy(call.Inputs, block.Encode(config))
@@ -188,17 +188,6 @@ func (in *Inputs) Call(key object.Key, schema *tfschema.Resource, fixed Fixed, m
 		}
 	}
 	return call, nil
-}
-
-// keep returns inputs with old at a path, whatever is there now.
-func keep(inputs document.Object, path document.Path, old document.Value) document.Object {
-	kept := document.Rewrite(inputs, nil, func(at document.Path, _ document.Value) (document.Value, bool) { return nil, slices.Equal(at, path) })
-	if old != nil {
-		if placed, err := document.Set(kept, path, old); err == nil {
-			kept = placed
-		}
-	}
-	return kept.(document.Object)
 }
 
 // Stored returns the inputs less the ephemeral ones, of which a record may hold no trace.

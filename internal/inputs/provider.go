@@ -3,6 +3,7 @@ package inputs
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -84,6 +85,18 @@ func (r *Resolver) Settings(ctx context.Context, p *v1alpha1.LotaProvider, block
 	}
 	s.Arguments, s.Notes = document.Marshal(block.Encode(config)), r.Notes
 	return s, nil
+}
+
+// LacksASource reports whether a Secret or a ConfigMap of a LotaProvider's settings is missing, whatever else is wrong with them.
+func (r *Resolver) LacksASource(ctx context.Context, p *v1alpha1.LotaProvider) bool {
+	return slices.ContainsFunc(slices.Concat(p.Spec.Schema, p.Spec.Env), func(s v1alpha1.Setting) bool {
+		if s.ValueFrom == nil || s.ValueFrom.ResourceRef != nil {
+			return false
+		}
+		_, err := r.read(ctx, p.Namespace, s.Name, *s.ValueFrom)
+		missing, ok := errors.AsType[*problem.Problem](err)
+		return ok && missing.Reason == v1alpha1.ReasonWaitingForInput
+	})
 }
 
 func (r *Resolver) environment(ctx context.Context, p *v1alpha1.LotaProvider, s *Settings) error {

@@ -96,7 +96,7 @@ func (e Ended) apply(l *Ledger) {
 	}
 	l.see(Current, result.State, e.Place)
 	if done || result.State == nil {
-		l.facts.Adopted, l.facts.IDInDoubt = false, false
+		l.facts.Adopted, l.facts.Unmatched, l.facts.IDInDoubt = false, false, false
 	}
 	if done && result.State != nil {
 		l.facts.ArgumentsDigest, l.facts.Repairs = e.ArgumentsDigest, l.repairsAfter(e.Drift)

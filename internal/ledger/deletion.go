@@ -89,7 +89,7 @@ func (l Ledger) Spared(at Address, published, now time.Time) time.Duration {
 // MayHaveMoved reports whether a plan does not find a resource that may have another id by now. A new import id then says where it is.
 func (l Ledger) MayHaveMoved(c Change) bool {
 	if c.Address.InModule() {
-		return c.Found == nil && (l.facts.MayLackResources || l.facts.IDInDoubt && l.Instance(c.Address) != nil)
+		return c.Found == nil && (l.facts.MayLackResources || l.facts.IDInDoubt && l.Instance(c.stored()) != nil)
 	}
 	return c.Address == Current && c.Found == nil && l.facts.IDInDoubt
 }

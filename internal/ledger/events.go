@@ -172,14 +172,13 @@ func (e Matched) apply(l *Ledger) {
 	}
 	doubted := !e.IsDataSource && l.mayBeAnother(Current, instance, e.Place)
 	if l.see(Current, instance, e.Place); doubted {
-		before.SettingsDigest, before.LooksDifferent = e.Place.settings, true
-		l.facts.Sighting = before
+		l.facts.Sighting = before.doubtedAt(e.Place)
 	}
 	if l.facts.ArgumentsDigest != e.ArgumentsDigest {
 		l.facts.Repairs = nil
 	}
 	l.noteImport(e.Requests)
-	l.facts.ArgumentsDigest, l.facts.IDInDoubt = e.ArgumentsDigest, false
+	l.facts.ArgumentsDigest, l.facts.IDInDoubt, l.facts.Unmatched = e.ArgumentsDigest, false, false
 	if len(l.facts.OldCopies) == 0 { // or the plan that waits may be about one of those
 		l.withdrawPlan()
 	}

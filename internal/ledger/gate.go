@@ -40,7 +40,7 @@ const (
 	Removal
 	// DifferentAfterEndpointChange is a resource that is not as it was, since the provider points at another endpoint.
 	DifferentAfterEndpointChange
-	// AdoptedAndUnmatched is the deletion of an adopted resource that is not known to match its spec.
+	// AdoptedAndUnmatched is the deletion of an adopted or moved resource that is not known to match its spec.
 	AdoptedAndUnmatched
 	// FirstChangeAfterAdoption is the first change to an adopted resource.
 	FirstChangeAfterAdoption
@@ -121,7 +121,7 @@ func (l Ledger) doubt(c Change, place Place, policy Policy) Cause {
 		return 0
 	case l.lost:
 		return RecordMissing
-	case c.Found == nil && l.Instance(c.Address) != nil && l.sighting(c.Address).SettingsDigest != place.settings:
+	case c.Found == nil && l.Instance(c.stored()) != nil && l.sighting(c.Address).SettingsDigest != place.settings:
 		return NotFoundAfterSettingsChange
 	case l.MayHaveMoved(c):
 		return NotFoundAfterUpdateOrRestore
@@ -136,7 +136,7 @@ func (l Ledger) doubt(c Change, place Place, policy Policy) Cause {
 
 // Recreates reports whether a change makes anew a resource that has vanished.
 func (l Ledger) Recreates(c Change) bool {
-	return c.Action == runner.Create && l.Instance(c.Address) != nil
+	return c.Action == runner.Create && l.Instance(c.stored()) != nil
 }
 
 func (l Ledger) doubtsOfDeletion(c Change, policy Policy) (causes []Cause) {
@@ -171,7 +171,7 @@ func (l Ledger) caution(c Change, place Place, policy Policy) Cause {
 		return DifferentAfterEndpointChange
 	case c.Address != Current: // its end was part of the replacement that was allowed
 		return 0
-	case l.facts.Adopted && deletes && l.facts.ArgumentsDigest == "": // deleting is how people back out of an import that went wrong
+	case deletes && l.mayBeAMistake():
 		return AdoptedAndUnmatched
 	case l.facts.Adopted && !deletes:
 		return FirstChangeAfterAdoption
@@ -180,6 +180,11 @@ func (l Ledger) caution(c Change, place Place, policy Policy) Cause {
 	default:
 		return 0
 	}
+}
+
+// mayBeAMistake is true of an import or a move that has yet to match its spec. Deleting the object is how people back out of one.
+func (l Ledger) mayBeAMistake() bool {
+	return l.facts.Adopted && l.facts.ArgumentsDigest == "" || l.facts.Unmatched
 }
 
 func autoApproved(c Change, policy Policy) bool {

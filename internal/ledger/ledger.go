@@ -51,6 +51,8 @@ type Facts struct {
 	ImportClaim string `json:"importClaim,omitempty"`
 	// KnownImport is a digest of the import id that the spec had when the resource last matched, or a change began.
 	KnownImport string `json:"knownImport,omitempty"`
+	// KnownImports is the same for a module: by address, the digests of the ids in lifecycle.imports that need no following.
+	KnownImports map[string]string `json:"knownImports,omitempty"`
 	// ArgumentsDigest is of the arguments that the resource last matched.
 	ArgumentsDigest string `json:"applied,omitempty"`
 	// Sighting is of the current instance.

@@ -19,10 +19,14 @@ import (
 // resource that is gone or in doubt, and that no step is about: going on would forget those.
 func (l Ledger) ModulePlan(p *runner.ModulePlan, place Place, request runner.ModuleRequest) Plan {
 	plan, planned := Plan{Place: place}, map[Address]bool{}
+	movedFrom := map[string]string{}
+	for from, to := range p.Moved {
+		movedFrom[to] = from
+	}
 	for _, step := range p.Steps {
-		c := Change{Address: step.Address, Action: step.Action, Found: p.Refreshed[step.Address], CreateFirst: step.CreateFirst}
+		c := Change{Address: step.Address, MovedFrom: movedFrom[step.Address.Resource], Action: step.Action, Found: p.Refreshed[step.Address], CreateFirst: step.CreateFirst}
 		c.Requested, c.WithoutFiles = c.Action == runner.Replace && c.Address.Resource == request.Replace, request.Tree == nil
-		plan.Changes, planned[c.Address] = append(plan.Changes, c), true
+		plan.Changes, planned[c.stored()] = append(plan.Changes, c), true
 	}
 	for _, at := range l.instances.InModule() {
 		now := at
@@ -67,18 +71,6 @@ func (l Ledger) InDoubt() []string {
 	return l.facts.Intent.Addresses
 }
 
-// ToImport returns the addresses among imports that have no resource, or with a plan, whose resource that would create.
-func (l Ledger) ToImport(imports map[string]string, p Plan) (addresses []string) {
-	for _, address := range slices.Sorted(maps.Keys(imports)) {
-		at := Address{Resource: address}
-		creates := slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Address == at && c.Action == runner.Create })
-		if l.Instance(at) == nil || creates {
-			addresses = append(addresses, address)
-		}
-	}
-	return addresses
-}
-
 // cautionInModule is caution for a resource in a module.
 func (l Ledger) cautionInModule(c Change, place Place, policy Policy) Cause {
 	always, deleted := policy.RequireApproval == v1alpha1.ApprovalAlways, !policy.DeletedAt.IsZero()
@@ -91,9 +83,9 @@ func (l Ledger) cautionInModule(c Change, place Place, policy Policy) Cause {
 		return Replacement
 	case ends && !deleted && !allowed && c.Address.OldCopy == "":
 		return Removal
-	case c.Found != nil && l.Instance(c.Address) != nil && l.mayBeAnother(c.Address, c.Found, place):
+	case l.mayHitAnother(c, place):
 		return DifferentAfterEndpointChange
-	case l.facts.Adopted && deleted && l.facts.ArgumentsDigest == "":
+	case deleted && l.mayBeAMistake():
 		return AdoptedAndUnmatched
 	case l.facts.Adopted && !deleted:
 		return FirstChangeAfterAdoption
@@ -125,7 +117,7 @@ type ModuleRefreshed struct{ Plan Plan }
 
 func (e ModuleRefreshed) apply(l *Ledger) {
 	// Some resources, such as a password, are found under any settings. So it takes all of them.
-	if !slices.ContainsFunc(e.Plan.Changes, func(c Change) bool { return c.Found == nil && l.Instance(c.Address) != nil }) {
+	if !slices.ContainsFunc(e.Plan.Changes, func(c Change) bool { return c.Found == nil && l.Instance(c.stored()) != nil }) {
 		l.facts.SettingsDigest, l.facts.IDInDoubt = e.Plan.Place.settings, false
 	}
 }
@@ -141,19 +133,17 @@ type ModuleMatched struct {
 }
 
 func (e ModuleMatched) apply(l *Ledger) {
-	state, before, doubted := maps.Clone(e.State), l.facts.Sighting, false
+	state, before, doubted := maps.Clone(e.State), l.facts.Sighting, l.mayBeOthers(e.State, e.Place)
 	for at, instance := range e.State {
 		if instance.OnlyFillsIn(l.Instance(at)) {
 			state[at] = l.Instance(at) // nothing is new, so nothing is written
 		}
-		doubted = doubted || l.Instance(at) != nil && l.mayBeAnother(at, instance, e.Place)
 	}
 	l.setResources(state)
 	l.facts.Intent, l.facts.MayLackResources, l.facts.Unfinished, l.lost = nil, false, false, false
 	Matched{Instance: e.Outputs, Place: e.Place, ArgumentsDigest: e.ArgumentsDigest, IsDataSource: true, Requests: e.Requests}.apply(l)
 	if doubted {
-		before.SettingsDigest, before.LooksDifferent = e.Place.settings, true
-		l.facts.Sighting = before
+		l.facts.Sighting = before.doubtedAt(e.Place)
 	}
 }
 
@@ -166,9 +156,14 @@ type ModuleBegan struct {
 }
 
 func (e ModuleBegan) apply(l *Ledger) {
+	sighting := e.Plan.Place.sighting()
+	// The doubt that these are other resources of the same names ends only with a plan that was held for it.
+	if !slices.ContainsFunc(e.Plan.Changes, func(c Change) bool { return l.mayHitAnother(c, e.Plan.Place) }) && l.mayBeOthers(e.State, e.Plan.Place) {
+		sighting = l.facts.doubtedAt(e.Plan.Place)
+	}
 	l.withdrawPlan()
 	l.setResources(e.State)
-	l.facts.Sighting, l.facts.Intent, l.facts.MayLackResources, l.lost = e.Plan.Place.sighting(), nil, false, false
+	l.facts.Sighting, l.facts.Intent, l.facts.MayLackResources, l.lost = sighting, nil, false, false
 	l.facts.IDInDoubt = slices.ContainsFunc(e.Plan.Changes, func(c Change) bool { return c.Action == runner.Update })
 	if l.facts.Unfinished = true; !slices.ContainsFunc(e.Plan.Changes, func(c Change) bool { return c.Requested }) {
 		l.handle(e.Requests) // what it names is gone already
@@ -211,25 +206,6 @@ type ModuleApplied struct {
 func (e ModuleApplied) apply(l *Ledger) {
 	l.put(Current, e.Outputs)
 	l.handle(e.Requests)
-	l.facts.Adopted, l.facts.IDInDoubt, l.facts.Unfinished = false, false, false
+	l.facts.Adopted, l.facts.Unmatched, l.facts.IDInDoubt, l.facts.Unfinished = false, false, false, false
 	l.facts.ArgumentsDigest, l.facts.Repairs = e.ArgumentsDigest, l.repairsAfter(e.Drift)
-}
-
-// ModuleImported is resources that a person has named as a module's own, or that come from Terraform's state.
-type ModuleImported struct{ Found Instances }
-
-func (e ModuleImported) apply(l *Ledger) {
-	doubts := slices.Clone(l.InDoubt())
-	for at, instance := range e.Found {
-		l.facts.Adopted = l.facts.Adopted || !slices.Contains(l.InDoubt(), at.Resource)
-		doubts = slices.DeleteFunc(doubts, func(address string) bool { return address == at.Resource })
-		l.put(at, instance)
-	}
-	if intent := l.facts.Intent; len(doubts) == 0 {
-		l.facts.Intent = nil
-	} else {
-		l.facts.Intent = &Intent{ID: intent.ID, Started: intent.Started, Addresses: doubts}
-	}
-	l.withdrawPlan()
-	l.facts.ArgumentsDigest, l.facts.MayLackResources, l.lost = "", l.facts.MayLackResources || l.lost, false
 }

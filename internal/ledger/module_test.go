@@ -21,7 +21,9 @@ func TestEachCaseOfAModule(t *testing.T) {
 		applied = after(applying(blank(), runner.Create, both), ModuleApplied{Outputs: tfstate.OutputsInstance(nil), ArgumentsDigest: "arguments"})
 		cutOff  = applying(blank(), runner.Create, onlyA, b.Resource)
 		adopted = after(blank(), ModuleImported{Found: both})
-		never   = Policy{RequireApproval: v1alpha1.ApprovalNever}
+		// A plan at another server has only created c, and has found a not as it was.
+		elsewhere = after(applied, ModuleBegan{Plan: Plan{there, []Change{{Address: Address{Resource: "role.c"}, Action: runner.Create}}}, State: Instances{a: large, b: large}})
+		never     = Policy{RequireApproval: v1alpha1.ApprovalNever}
 	)
 	for name, c := range map[string]struct {
 		ledger Ledger
@@ -46,6 +48,8 @@ func TestEachCaseOfAModule(t *testing.T) {
 		"a create after a failed update":    {applying(applied, runner.Update, both), onlyA, runner.Create, here, never, NotFoundAfterUpdateOrRestore},
 		"a create after a restore":          {after(applying(blank(), runner.Create, onlyA), Restored{OfModule: true}), onlyA, runner.Create, here, never, NotFoundAfterUpdateOrRestore},
 		"a create with the record missing":  {New("uid", "lineage", nil, Requests{}, true), nil, runner.Create, here, never, RecordMissing},
+		"a deletion at another server":      {elsewhere, both, runner.Delete, there, Policy{DeletedAt: noon}, DifferentAfterEndpointChange},
+		"deleting a move that was wrong":    {after(blank(), Copied{Old: applied}), both, runner.Delete, here, Policy{DeletedAt: noon}, AdoptedAndUnmatched},
 		"the first change after an import":  {adopted, both, runner.Update, here, Policy{}, FirstChangeAfterAdoption},
 		"deleting an import that was wrong": {adopted, both, runner.Delete, here, Policy{DeletedAt: noon}, AdoptedAndUnmatched},
 	} {
@@ -64,5 +68,23 @@ func TestEachCaseOfAModule(t *testing.T) {
 		if got != want {
 			t.Errorf("%s: the holds are %q, want %q", name, got, want)
 		}
+	}
+}
+
+func TestAnImportAnswersAModulesCutOffCreateBeforeDestroy(t *testing.T) {
+	at := Address{Resource: "role.a"}
+	old, successor := &tfstate.Instance{Attributes: []byte(`{"id": "old"}`)}, &tfstate.Instance{Attributes: []byte(`{"id": "new"}`)}
+	cutOff := after(blank(), ImportsFollowed{IDs: map[string]string{at.Resource: "old"}},
+		ModuleProgressed{Progress: runner.Progress{State: Instances{at: old}, InFlight: []string{at.Resource}}})
+	for id, want := range map[string]int{"old": 0, "new": 1} {
+		if got := cutOff.ToImport(map[string]string{at.Resource: id}, Plan{}); len(got) != want {
+			t.Errorf("with the id %s, these are imported: %v", id, got)
+		}
+	}
+	if l := after(cutOff, ModuleImported{Found: Instances{at: old}}); len(l.InDoubt()) != 1 {
+		t.Error("the old resource has answered for its successor")
+	}
+	if l := after(cutOff, ModuleImported{Found: Instances{at: successor}}); len(l.InDoubt()) != 0 || len(l.Instances()) != 2 || l.Instance(at).ID() != "new" {
+		t.Errorf("the doubts are %v, and the state has %v", l.InDoubt(), l.Instances().InModule())
 	}
 }

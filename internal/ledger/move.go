@@ -15,6 +15,8 @@ type Move struct {
 	// MovedFrom is where the instances came from. Moving says that they are only a copy so far.
 	MovedFrom string `json:"movedFrom,omitempty"`
 	Moving    bool   `json:"moving,omitempty"`
+	// Unmatched holds from a move until the resource has been as the heir's spec says.
+	Unmatched bool `json:"unmatched,omitempty"`
 	// MovedTo is the heir that has the instances now, and HeirLineage tells it from a later one of its name.
 	MovedTo     string `json:"movedTo,omitempty"`
 	HeirLineage string `json:"heirLineage,omitempty"`
@@ -27,6 +29,9 @@ type Move struct {
 func (l Ledger) WantsMove(from string) bool {
 	return from != "" && (l.facts.Moving || !l.Occupied() && l.facts.MovedFrom != from && l.facts.MovedTo == "")
 }
+
+// HasTaken reports whether the record is that of an heir whose move from this object is over.
+func (l Ledger) HasTaken(from string) bool { return l.facts.MovedFrom == from && !l.facts.Moving }
 
 // MayInherit reports whether an heir may take the record of an object that has this movedTo.
 func MayInherit(heir, old, movedTo string) bool {
@@ -64,7 +69,7 @@ func (e Copied) apply(l *Ledger) {
 	lineage, counter := l.facts.Lineage, max(l.facts.PlanCounter, e.Old.facts.PlanCounter)
 	*l = e.Old
 	l.facts.Owner, l.facts.Lineage, l.facts.WaitingPlan, l.facts.PlanCounter = e.UID, lineage, "", counter+1
-	l.facts.Retained, l.facts.LastLifecycle, l.facts.Move = false, nil, Move{MovedFrom: e.From, Moving: true}
+	l.facts.Retained, l.facts.LastLifecycle, l.facts.Move = false, nil, Move{MovedFrom: e.From, Moving: true, Unmatched: true}
 	l.handle(e.Requests)
 }
 

@@ -129,7 +129,7 @@ func (s *settlement) hasHeir() bool {
 	if s.ledger.facts.MovedTo != "" {
 		return heir.facts.Moving && heir.IsHeirOf(s.ledger)
 	}
-	return s.other.Exists && !s.other.Deleted && s.other.Inherits && heir.WantsMove(names[s.me])
+	return s.other.Exists && !s.other.Deleted && s.other.Inherits && !heir.HasTaken(names[s.me])
 }
 
 func (s *settlement) dispose(owned bool) {
@@ -140,7 +140,7 @@ func (s *settlement) dispose(owned bool) {
 		if s.ledger.State() == nil {
 			return
 		}
-		if heir := s.other; s.self.OnDelete != v1alpha1.OnDeleteDestroy || heir.Exists && !heir.Deleted && heir.Inherits && heir.Record == nil {
+		if heir := s.other; s.self.OnDelete != v1alpha1.OnDeleteDestroy || heir.Exists && !heir.Deleted && heir.Inherits && (heir.Record == nil || heir.Record.ledger.facts.MovedTo != "") {
 			s.wrong = "a resource was destroyed that was to be retained or moved"
 		}
 		s.Standing = false

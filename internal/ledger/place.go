@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/tfstate"
@@ -70,6 +71,12 @@ func (p Place) sighting() Sighting {
 	return Sighting{SettingsDigest: p.settings, EndpointDigest: p.endpoint, ServerDigest: p.server}
 }
 
+// doubtedAt returns the sighting once something that may be another resource has been found at a place.
+func (s Sighting) doubtedAt(p Place) Sighting {
+	s.SettingsDigest, s.LooksDifferent = p.settings, true
+	return s
+}
+
 // awayFrom reports whether the instance is known to be at another endpoint.
 func (s Sighting) awayFrom(p Place) bool {
 	if s.EndpointDigest != "" {
@@ -106,4 +113,14 @@ func (l *Ledger) setSighting(at Address, s Sighting) {
 func (l Ledger) mayBeAnother(at Address, found *tfstate.Instance, p Place) bool {
 	s := l.sighting(at)
 	return s.awayFrom(p) && (s.LooksDifferent || !found.OnlyFillsIn(l.Instance(at)))
+}
+
+// mayBeOthers is mayBeAnother for any of a module's resources.
+func (l Ledger) mayBeOthers(found Instances, p Place) bool {
+	return slices.ContainsFunc(found.InModule(), func(at Address) bool { return l.mayHitAnother(Change{Address: at, Found: found[at]}, p) })
+}
+
+// mayHitAnother is mayBeAnother for a change in a module.
+func (l Ledger) mayHitAnother(c Change, p Place) bool {
+	return c.Found != nil && l.Instance(c.stored()) != nil && l.mayBeAnother(c.stored(), c.Found, p)
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lota-operator/lota/internal/document"
@@ -18,6 +19,8 @@ type Plan struct {
 // Change is what would be done to one instance.
 type Change struct {
 	Address Address
+	// MovedFrom is the address that the state has for it, if a module's moved block changes that.
+	MovedFrom string
 	// Action is Delete for any deletion, even of an instance that seems gone.
 	Action runner.Action
 	// Found is the instance as the provider sees it now, or nil.
@@ -35,6 +38,11 @@ type Change struct {
 	WithoutFiles bool
 	// InUse says that a Delete is of an old copy that other objects have yet to move off.
 	InUse bool
+}
+
+// stored returns the address under which the ledger has the instance.
+func (c Change) stored() Address {
+	return Address{Resource: cmp.Or(c.MovedFrom, c.Address.Resource), OldCopy: c.Address.OldCopy}
 }
 
 // CreatesFirst reports whether a change under createBeforeDestroy makes the new resource first.

@@ -18,6 +18,8 @@ type ModuleEngine interface {
 
 // ModuleRequest is one call of a module, as it is and as it should be.
 type ModuleRequest struct {
+	// Name is the same in each request for one object, and fit for a file's name.
+	Name string
 	// Tree is nil to destroy from the state alone.
 	Tree      *install.Tree
 	CLI       install.CLI

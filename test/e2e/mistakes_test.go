@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/test/harness"
 	"github.com/lota-operator/lota/test/lab"
 )
 
@@ -104,4 +105,27 @@ func TestASecretThatIsRestoredWithoutItsOwnerIsStillTheObjects(t *testing.T) {
 	}
 	secret.Patch("{metadata: {ownerReferences: null, annotations: null}, stringData: {id: another}}")
 	pet.Await(v1alpha1.ReasonConflict)
+}
+
+func TestRulesSeeWhatIgnoreChangesKeeps(t *testing.T) {
+	s := lab.Quick(t)
+	provider := s.PostgresProvider()
+	role := s.Put("PostgresqlRole", "role", "provider: postgresql, name: $NS, superuser: true")
+	role.AwaitReady()
+	provider.Patch("spec: {rules: [{expression: '!arguments.superuser'}]}")
+	role.Put("provider: postgresql, name: $NS, superuser: false, login: true, lifecycle: {ignoreChanges: [superuser]}")
+	role.Await(v1alpha1.ReasonDenied, "ignoreChanges keeps")
+	equal(t, "the applies", s.Operations(`operation="apply"`), 1)
+}
+
+func TestAMistakeInAProviderDoesNotKeepARevokedSecretInUse(t *testing.T) {
+	s := lab.Quick(t)
+	secret := s.Secret("admin", "password", harness.PostgresPassword)
+	provider := s.Provider("postgresql", lab.PostgresSettings(s.Postgres, "valueFrom: {secretKeyRef: {name: admin, key: password}}"))
+	role := s.Put("PostgresqlRole", "role", "provider: postgresql, name: $NS")
+	role.AwaitReady()
+	provider.Patch("spec: {version: 1.62.0}")
+	provider.Await(v1alpha1.ReasonInstallFailed, "checked by version 1.26.0")
+	secret.Delete()
+	role.Await(v1alpha1.ReasonProviderNotReady)
 }

@@ -83,3 +83,25 @@ func TestGoingOverToAnotherServerCountsAsAnImport(t *testing.T) {
 	role.AwaitGone()
 	equal(t, "the namesake", s.SQL("postgres", roleCount), "1")
 }
+
+func TestBackingOutOfAMoveDestroysNothing(t *testing.T) {
+	s := lab.Quick(t)
+	s.PostgresProvider()
+	const spec = "provider: postgresql, name: $NS, %s, lifecycle: {movedFrom: %q}"
+	old := s.Put("PostgresqlDatabase", "old", spec, "lc_ctype: C", "")
+	old.AwaitReady()
+	heir := s.Put("PostgresqlDatabase", "heir", spec, "dependsOn: [{kind: PostgresqlRole, name: absent}]", "old")
+	heir.Await(v1alpha1.ReasonWaitingForInput, "absent")
+	equal(t, "the reason of the old object", old.Recheck().Ready().Reason, v1alpha1.ReasonReady)
+
+	heir.Put(spec, "lc_ctype: POSIX", "old").Await(v1alpha1.ReasonAwaitingApproval, "lc_ctype")
+	old.Await(v1alpha1.ReasonMoved)
+	heir.Delete().Await(v1alpha1.ReasonAwaitingApproval, "does not match the spec")
+
+	old.Put(spec, "lc_ctype: C", "heir")
+	heir.Annotate(v1alpha1.AnnotationReconcile, "1")
+	heir.AwaitGone()
+	old.Delete().AwaitGone()
+	old.Put(spec, "lc_ctype: C", "heir").AwaitReady()
+	equal(t, "the applies", s.Operations(`operation="apply"`), 1)
+}

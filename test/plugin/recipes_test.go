@@ -137,6 +137,8 @@ func checkTenant(t *testing.T, s *lab.Scenario) {
 		{"Database", own + "owner: blog_app", "must be your own"},
 		{"Schema", "name: s, database: blog_posts", "must be your own"},
 		{"Schema", "name: s", "needs a database"},
+		{"Schema", "name: pg_catalog, database: shop_orders, owner: shop_app", "off limits"},
+		{"Grant", "role: shop_app, database: shop_orders, schema: pg_catalog, object_type: table, objects: [pg_authid], privileges: [SELECT]", "off limits"},
 		{"Grant", "role: shop_app, database: blog_posts, object_type: database, privileges: [CREATE]", "must be your own"},
 		{"Grant", "role: blog_app, database: shop_orders, object_type: database, privileges: [CREATE]", "a role of your own"},
 	}

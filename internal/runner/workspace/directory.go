@@ -3,11 +3,14 @@ package workspace
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/launch"
@@ -24,24 +27,40 @@ const (
 )
 
 // directory is where one operation runs the CLI. It holds none of a provider's settings.
-type directory struct{ spec launch.Spec }
+type directory struct {
+	spec launch.Spec
+	// remove must be called. What it cannot remove is swept at the next start.
+	remove func()
+}
 
-func (e *Engine) newDirectory(cli install.CLI) (directory, error) {
-	if err := os.MkdirAll(e.options.Dir, 0o700); err != nil {
-		return directory{}, err
+// newDirectory makes a directory of this name, once no other operation has that, or with "" one of a new name.
+func (e *Engine) newDirectory(ctx context.Context, cli install.CLI, name string) (directory, error) {
+	dir, free := filepath.Join(e.options.Dir, "workspace-"+cmp.Or(name, rand.Text()[:10])), make(chan struct{})
+	for other, taken := e.named.LoadOrStore(dir, free); taken; other, taken = e.named.LoadOrStore(dir, free) {
+		select {
+		case <-other.(chan struct{}):
+		case <-ctx.Done():
+			return directory{}, context.Cause(ctx)
+		}
 	}
-	dir, err := os.MkdirTemp(e.options.Dir, "workspace-")
-	return directory{launch.Spec{
+	remove := sync.OnceFunc(func() {
+		_ = os.RemoveAll(dir)
+		e.named.Delete(dir)
+		close(free)
+	})
+	if err := cmp.Or(os.MkdirAll(e.options.Dir, 0o700), os.Mkdir(dir, 0o700)); err != nil {
+		remove()
+		return directory{}, withoutPath(err)
+	}
+	return directory{remove: remove, spec: launch.Spec{
 		Program: cli.Path, Dir: dir, Sandbox: e.options.Sandbox, Offline: true,
 		Env: map[string]string{
 			"TF_CLI_CONFIG_FILE": os.DevNull, "TF_IN_AUTOMATION": "1", "TF_INPUT": "0", "TMPDIR": dir,
 			// A run is short. One thread and a lazy collector save a fifth of its CPU.
 			"GOMAXPROCS": "1", "GOGC": "400",
 		},
-	}}, err
+	}}, nil
 }
-
-func (d directory) remove() { _ = os.RemoveAll(d.spec.Dir) } // what stays is swept at the next start
 
 // runCLI runs the CLI. Its output is in the result, unless the command has a place for it.
 func (d directory) runCLI(ctx context.Context, command relay.Command, providers ...relay.Provider) *run {

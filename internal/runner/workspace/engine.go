@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/runner/direct"
@@ -30,6 +31,8 @@ type Engine struct {
 	options Options
 	// warm answers the routine checks that find nothing, for which the CLI would cost far more than the provider.
 	warm *direct.Engine
+	// named has, for each directory that is in use, a channel that is closed when it is free again.
+	named sync.Map
 }
 
 // New returns an engine.

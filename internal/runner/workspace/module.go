@@ -36,7 +36,11 @@ type moduleRun struct {
 
 func (e *Engine) openModule(ctx context.Context, request runner.ModuleRequest) (_ *moduleRun, err error) {
 	m := &moduleRun{ModuleRequest: request, sessions: map[string]*pool.Session{}}
-	if m.directory, err = e.newDirectory(request.CLI); err != nil {
+	name := ""
+	if m.ownsFiles() { // path.cwd and abspath must not change from one plan to the next
+		name = request.Name
+	}
+	if m.directory, err = e.newDirectory(ctx, request.CLI, name); err != nil {
 		return nil, err
 	}
 	if err = m.placeFiles(); err == nil {

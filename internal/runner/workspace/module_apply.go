@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/tfstate"
@@ -33,11 +34,33 @@ func (m *moduleRun) Apply(ctx context.Context, save func(runner.Progress) error)
 		result.Progress, result.Outputs = runner.Progress{State: written}, outputs
 		return result, nil
 	}
+	result.InFlight = slices.DeleteFunc(result.InFlight, func(address string) bool { return m.takeCreated(address, result.State, written) })
 	enrich(result.State, written)
 	if r.err == nil {
 		return result, errors.Join(errors.New("the CLI has not written its state"), unreadable)
 	}
 	return result, cmp.Or(t.failure, context.Cause(ctx), r.explain())
+}
+
+// takeCreated takes a create that could not be tracked from the CLI's state, if that has a resource which was not there before.
+func (m *moduleRun) takeCreated(address string, tracked, written tfstate.Instances) bool {
+	at := tfstate.Address{Resource: address}
+	made := written[at]
+	if made == nil {
+		return false
+	}
+	for _, before := range []tfstate.Instances{m.State, m.plan.Refreshed} {
+		for _, old := range before {
+			if old.Of.TypeName == made.Of.TypeName && old.ID() == made.ID() {
+				return false
+			}
+		}
+	}
+	if old := tracked[at]; old != nil { // create_before_destroy
+		tracked[tfstate.Address{Resource: address, OldCopy: newOldCopyKey()}] = old
+	}
+	tracked[at] = made
+	return true
 }
 
 // enrich takes from the state of a CLI that failed what only that knows: dependencies, marks

@@ -25,7 +25,7 @@ type workspace struct {
 
 func (e *Engine) open(ctx context.Context, request runner.Request) (_ *workspace, err error) {
 	p, w := request.Provider.Package, &workspace{Request: request}
-	if w.directory, err = e.newDirectory(p.CLI); err != nil {
+	if w.directory, err = e.newDirectory(ctx, p.CLI, ""); err != nil {
 		return nil, err
 	}
 	if w.session, err = e.options.Pool.Open(ctx, pool.UseFor(request, w.spec.Dir)); err == nil {
