@@ -54,11 +54,15 @@ func TestAResourceThatKeepsVanishingIsNotConverging(t *testing.T) {
 	s.PostgresProvider()
 	role := s.Put("PostgresqlRole", "role", "provider: postgresql, name: $NS, lifecycle: {interval: 1s}")
 	role.AwaitReady()
+	drops := 0
 	s.Eventually(func() error {
 		if role.Get().Ready().Reason == v1alpha1.ReasonNotConverging {
 			return nil
 		}
-		s.SQL("postgres", "drop role if exists $NS")
+		if s.Operations(`operation="apply"`) > drops { // a drop in the middle of a create would leave its result unknown
+			s.SQL("postgres", "drop role $NS")
+			drops++
+		}
 		return errors.New("it is made again and again")
 	})
 	role.Await(v1alpha1.ReasonNotConverging, "gone again")

@@ -43,7 +43,7 @@ func TestObjectsAreReconciledSuspendedAndResumed(t *testing.T) {
 	wantIn(t, u.lota("export").err, "deleting 1 of them would DESTROY")
 	role.Patch("spec: {connection_limit: -5}")
 	u.refused("connection_limit", "reconcile", "postgresqlrole/app")
-	u.refused("not for the LotaProvider itself", "suspend", "lotaprovider/postgresql")
+	u.refused("not for the LotaProvider itself", "approve", "lotaprovider/postgresql")
 	u.refused("not a kind of LOTA", "suspend", "namespace/"+s.Namespace)
 	u.refused("not found", "suspend", "postgresqlrole/absent")
 	s.Operator.Stop(syscall.SIGTERM)

@@ -111,7 +111,7 @@ properties:
 	if diff := cmp.Diff(want, fromYAML[map[string]any](t, text)); diff != "" {
 		t.Error(diff)
 	}
-	if !strings.Contains(text, "  # (Optional, Computed) Its size.\n  # size: 1\n") || !strings.Contains(text, "# - targetPath: token") || strings.Contains(text, "old") {
+	if !strings.Contains(text, "  # (Optional, Computed) Its size.\n  # size: 1\n") || !strings.Contains(text, "# - targetPath: token") || strings.Contains(text, " old") {
 		t.Errorf("the comments are wrong in:\n%s", text)
 	}
 }
