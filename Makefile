@@ -55,7 +55,7 @@ offline-tools: tools
 	go list -deps ./cmd/... ./test/testprovider >/dev/null
 
 test-aws: offline-tools ## Run the aws provider against an emulator.
-	go test -p 1 -parallel 4 -vet=off -timeout 30m -tags aws -exec $(CURDIR)/hack/loopback.sh -run AWS ./test/aws ./test/engines
+	go test -p 1 -parallel 4 -vet=off -timeout 30m -tags aws -exec $(CURDIR)/hack/loopback.sh -run AWS ./test/aws ./test/engines ./test/plugin
 
 soak: tools ## Walk the ledger further, and kill a process 1,000 times while the operator works. SEED picks other edits.
 	go test -timeout 1h -count=1 -v ./internal/ledger -run TestNoSequence -length 6

@@ -17,7 +17,7 @@ var files embed.FS
 
 var applyOrder = []string{
 	"permanent/namespace.yaml", "crd/lotaprovider.lota-operator.io_lotaproviders.yaml", "crd/lotaprovider.lota-operator.io_lotamodules.yaml",
-	"rbac/rbac.yaml", "default/deployment.yaml",
+	"crd/lotaprovider.lota-operator.io_lotapreviews.yaml", "rbac/rbac.yaml", "default/deployment.yaml",
 }
 
 // Manifests returns config/permanent and config/default in the order to apply

@@ -5,6 +5,11 @@ import (
 	"fmt"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+
+	"github.com/lota-operator/lota/controllers/internal/lifetime"
+	"github.com/lota-operator/lota/controllers/preview"
+
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -31,16 +36,27 @@ func (op *operator) bootstrap(ctx context.Context) error {
 	if err := op.establish(ctx, crd.LotaProvider, "LotaProvider", &v1alpha1.LotaProviderList{}); err != nil {
 		return err
 	}
-	// Roles and CRDs that were written for a release without modules must keep working.
-	switch err := op.establish(ctx, crd.LotaModule, "LotaModule", &v1alpha1.LotaModuleList{}); {
-	case apierrors.IsForbidden(err) || meta.IsNoMatchError(err):
-		log.FromContext(ctx).Error(err, "MODULES ARE OFF until the operator starts with their CRD, and a role for it")
-	case err != nil:
+	var err error
+	if op.cluster.HasModules, err = op.establishOptional(ctx, crd.LotaModule, "LotaModule", &v1alpha1.LotaModuleList{}); err != nil {
 		return err
-	default:
-		op.cluster.HasModules = true
 	}
-	return nil
+	hasPreviews, err := op.establishOptional(ctx, crd.LotaPreview, "LotaPreview", &v1alpha1.LotaPreviewList{})
+	if hasPreviews {
+		op.previews = &preview.Controller{
+			Cluster: op.cluster, Objects: op.objects, Queue: priorityqueue.New[client.ObjectKey]("lotapreview"), Life: op.life, Shard: lifetime.Shard(op.Shard),
+		}
+	}
+	return err
+}
+
+// establishOptional reports whether a kind can be used. Roles and CRDs that were written for a release without it must keep working.
+func (op *operator) establishOptional(ctx context.Context, manifest []byte, kind string, list client.ObjectList) (bool, error) {
+	err := op.establish(ctx, manifest, kind, list)
+	if apierrors.IsForbidden(err) || meta.IsNoMatchError(err) {
+		log.FromContext(ctx).Error(err, "A KIND IS OFF until the operator starts with its CRD, and a role for it", "kind", kind)
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // establish applies a CRD if the operator is to, and waits until its kind can be listed.
@@ -57,7 +73,7 @@ func (op *operator) establish(ctx context.Context, manifest []byte, kind string,
 	var listErr error
 	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, establishTimeout, true, func(ctx context.Context) (bool, error) {
 		listErr = op.cluster.Live.List(ctx, list, client.Limit(1))
-		if !op.InstallCRDs && meta.IsNoMatchError(listErr) || kind == "LotaModule" && apierrors.IsForbidden(listErr) {
+		if !op.InstallCRDs && meta.IsNoMatchError(listErr) || kind != "LotaProvider" && apierrors.IsForbidden(listErr) {
 			return false, listErr
 		}
 		return listErr == nil, nil

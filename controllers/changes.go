@@ -82,6 +82,12 @@ func (op *operator) moduleChanged(_ context.Context, before, after client.Object
 	}
 }
 
+func (op *operator) previewChanged(_ context.Context, before, after client.Object) {
+	if before == nil {
+		op.previews.Queue.Add(client.ObjectKeyFromObject(after))
+	}
+}
+
 func (op *operator) configMapChanged(_ context.Context, before, after client.Object) {
 	op.sourceChanged(object.ConfigMapKey, before, after)
 }

@@ -1,5 +1,6 @@
 // Package controllers wires the operator together. Each controller has a package below it: one for
-// LotaProviders, one for LotaModules, one for the API groups that they create, and one for the objects of every generated kind.
+// LotaProviders, one for LotaModules, one for the API groups that they create, one for the objects of every generated kind,
+// and one for LotaPreviews.
 package controllers
 
 import (
@@ -7,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/lota-operator/lota/controllers/preview"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -82,6 +85,8 @@ type operator struct {
 	providers *provider.Controller
 	modules   *module.Controller
 	objects   *objectcontroller.Controller
+	// previews is nil if the operator cannot read LotaPreviews.
+	previews *preview.Controller
 }
 
 // Run serves until ctx ends or leadership is lost, and then until the work under way is saved.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/lota-operator/lota/controllers/preview"
+
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -66,6 +68,11 @@ func (op *operator) addControllers(ctx context.Context, mgr manager.Manager) (er
 				&v1alpha1.LotaModule{}: op.moduleChanged,
 			}),
 		)
+	}
+	if op.previews != nil {
+		err = errors.Join(err, addController(mgr, "lotapreview", preview.Workers, op.previews.Queue, op.previews.Reconcile, map[client.Object]changeHandler{
+			cluster.MetadataOfPreviews(): op.previewChanged,
+		}))
 	}
 	return errors.Join(err,
 		cluster.AddIndexes(ctx, mgr.GetFieldIndexer()),

@@ -26,7 +26,7 @@ func GroupOf(providerName string) string { return providerName + "." + Domain }
 
 // AddToScheme registers LotaProvider and LotaModule.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion, &LotaProvider{}, &LotaProviderList{}, &LotaModule{}, &LotaModuleList{})
+	s.AddKnownTypes(GroupVersion, &LotaProvider{}, &LotaProviderList{}, &LotaModule{}, &LotaModuleList{}, &LotaPreview{}, &LotaPreviewList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

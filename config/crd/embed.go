@@ -1,4 +1,4 @@
-// Package crd embeds the CRDs of LotaProvider and LotaModule, which controller-gen writes from api/v1alpha1.
+// Package crd embeds the CRDs of LOTA's own kinds, which controller-gen writes from api/v1alpha1.
 package crd
 
 import _ "embed"
@@ -12,3 +12,8 @@ var LotaProvider []byte
 //
 //go:embed lotaprovider.lota-operator.io_lotamodules.yaml
 var LotaModule []byte
+
+// LotaPreview is its CRD as YAML.
+//
+//go:embed lotaprovider.lota-operator.io_lotapreviews.yaml
+var LotaPreview []byte

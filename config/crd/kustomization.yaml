@@ -3,3 +3,4 @@ kind: Kustomization
 resources:
   - lotaprovider.lota-operator.io_lotaproviders.yaml
   - lotaprovider.lota-operator.io_lotamodules.yaml
+  - lotaprovider.lota-operator.io_lotapreviews.yaml

@@ -6,7 +6,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -48,7 +51,7 @@ func (c *Controller) Reconcile(ctx context.Context, group string) (reconcile.Res
 	return reconcile.Result{}, errors.Join(rolesErr, watchErr, c.sweep(ctx, crds))
 }
 
-// sweep deletes the CRDs that no provider selects, that no module defines, and that have no objects.
+// sweep deletes the CRDs that no provider selects, that no module defines, that have no objects, and that the operator made itself.
 func (c *Controller) sweep(ctx context.Context, crds []apiextensionsv1.CustomResourceDefinition) error {
 	// The cache answers cheaply that nothing is unwanted; the API server has to confirm that something is.
 	for _, reader := range []client.Reader{c.Cluster.Cached, c.Cluster.Live} {
@@ -73,6 +76,9 @@ func (c *Controller) sweep(ctx context.Context, crds []apiextensionsv1.CustomRes
 		crd := &crds[i]
 		used, err := c.Cluster.Kinds.Of(crd).HasObjects(ctx)
 		if err == nil && !used {
+			used, err = c.isAppliedByOthers(ctx, crd.Name)
+		}
+		if err == nil && !used {
 			log.FromContext(ctx).Info("Removing a CRD that no provider selects", "name", crd.Name)
 			err = c.Cluster.Cached.Delete(ctx, crd, client.Preconditions{UID: &crd.UID})
 		}
@@ -81,6 +87,16 @@ func (c *Controller) sweep(ctx context.Context, crds []apiextensionsv1.CustomRes
 		}
 	}
 	return nil
+}
+
+// isAppliedByOthers is true of a CRD from kubectl lota crds, which comes before its provider, and is removed by whatever applied it.
+func (c *Controller) isAppliedByOthers(ctx context.Context, name string) (bool, error) {
+	crd := &metav1.PartialObjectMetadata{}
+	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
+	err := c.Cluster.Live.Get(ctx, client.ObjectKey{Name: name}, crd)
+	return slices.ContainsFunc(crd.ManagedFields, func(m metav1.ManagedFieldsEntry) bool {
+		return m.Manager != v1alpha1.FieldManager && m.Subresource == "" && m.FieldsV1 != nil && strings.Contains(m.FieldsV1.String(), `f:spec`)
+	}), err
 }
 
 func wants(p *v1alpha1.LotaProvider, crd *apiextensionsv1.CustomResourceDefinition) bool {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lota-operator/lota/controllers/internal/report"
+
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/ledger"
@@ -95,7 +97,11 @@ func (r *run) importResource(ctx context.Context, id, doing string) error {
 	defer cancel()
 	instance, err := r.provider.Engine.Import(importing, r.request(runner.Converge, nil), id)
 	if err != nil {
-		return r.afterFailedApply(failure(importing, v1alpha1.ReasonPlanFailed, doing, err).Advise("%s", r.adviceOnImport()))
+		failed := failure(importing, v1alpha1.ReasonPlanFailed, doing, err)
+		if importing.Err() == nil {
+			failed.Advise("%s", r.adviceOnFailedImport(importing, id))
+		}
+		return r.afterFailedApply(failed)
 	}
 	// Two objects that import one resource at once must not both find it free.
 	name := cmp.Or(state.NameOf(instance), id)
@@ -123,6 +129,15 @@ func (r *run) importResource(ctx context.Context, id, doing string) error {
 func heldByAnother(what string, other object.Key) error {
 	return problem.New(v1alpha1.ReasonConflict, "%s is held by the state record of %s", what, other).
 		Advise("Import another one, or ask the owner of that object to let go of it: with spec.lifecycle.onDelete: Orphan, deleting it leaves the resource.")
+}
+
+// adviceOnFailedImport blames the id only if the provider refuses that, or finds nothing by it.
+func (r *run) adviceOnFailedImport(ctx context.Context, id string) string {
+	_, err := r.find(ctx, runner.Locator{ID: id})
+	if _, refused := errors.AsType[runner.Unimportable](err); refused || err == nil {
+		return r.adviceOnImport()
+	}
+	return "The provider failed to reach or to read the resource, and its own words say why. " + report.AdviceRetry
 }
 
 func (r *run) adviceOnImport() string {

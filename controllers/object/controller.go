@@ -57,6 +57,11 @@ type Controller struct {
 	Life    *lifetime.Lifetime
 	Shard   lifetime.Shard
 
+	// previews is true of the copy that a Previewer runs on.
+	previews bool
+	// turns holds a channel for each object of a preview that waits for its turn.
+	turns sync.Map
+
 	memos  memos
 	claims claims
 	// slips holds a *ledger.Slipped for each object that has gone past its finalizer, until its record says so.
@@ -75,7 +80,11 @@ func (c *Controller) Wake(key object.Key, urgent bool) {
 
 // Resume queues an object that has been given its turn.
 func (c *Controller) Resume(key object.Key) {
-	c.Queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(priorityTurn)}, key)
+	if turn, previewed := c.turns.LoadAndDelete(key); previewed {
+		close(turn.(chan struct{}))
+	} else if key.Kind != previewTurn {
+		c.Queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(priorityTurn)}, key)
+	}
 }
 
 // RecordCached is told of each version of a record that the cache gets.

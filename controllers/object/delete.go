@@ -56,11 +56,14 @@ func (r *run) awaitOthers(outcome error) error {
 		Advise("If it stays, look at the controllers that own them.")
 }
 
+// ownDeleteFacts returns those that the object and its provider tell.
+func (r *run) ownDeleteFacts() ledger.DeleteFacts {
+	return ledger.DeleteFacts{OnDelete: r.policy.OnDelete, Suspended: r.suspension() != nil, ReadOnly: r.object.Observes() || r.kind.Type.Mode == tfschema.Data}
+}
+
 // dispose gathers what the ledger's decision rests on, and carries that out.
 func (r *run) dispose(ctx context.Context) (err error) {
-	facts := ledger.DeleteFacts{
-		OnDelete: r.policy.OnDelete, Suspended: r.suspension() != nil, ReadOnly: r.object.Observes() || r.kind.Type.Mode == tfschema.Data,
-	}
+	facts := r.ownDeleteFacts()
 	if facts.KindGoing, err = r.kindIsGoing(ctx); err != nil {
 		return err
 	}

@@ -78,7 +78,7 @@ func withFinalizer(finalizers []string, wanted bool) []string {
 }
 
 func (r *run) setMarks(ctx context.Context, finalizer bool, lineage string) error {
-	if r.slipped {
+	if r.slipped || r.previews {
 		return nil
 	}
 	for range 5 {

@@ -35,19 +35,24 @@ var moduleHolds = [ledger.CauseCount]string{
 	ledger.PolicyAlways:                 "This change waits because requireApproval is Always: %s",
 }
 
-// gateModule is gate for a module: one plan, with one id.
-func (r *run) gateModule(ctx context.Context, p *modulePlan) error {
+// holdsOfModule returns what holds a module's plan.
+func (r *run) holdsOfModule(ctx context.Context, p *modulePlan) ([]ledger.Hold, error) {
 	for i := range p.judged.Changes {
 		if c := &p.judged.Changes[i]; c.Action.Destroys() && c.Found != nil {
 			keeper, err := r.holderInModule(ctx, question{instance: c.Found, imported: r.record.WasTakenOver(), keepersOnly: true})
 			if c.MayBeShared = keeper.likeness != ledger.Different; err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
-	holds := ledger.Decide(r.record.Ledger, p.judged, r.gatePolicy())
+	return ledger.Decide(r.record.Ledger, p.judged, r.gatePolicy()), nil
+}
+
+// gateModule is gate for a module: one plan, with one id.
+func (r *run) gateModule(ctx context.Context, p *modulePlan) error {
+	holds, err := r.holdsOfModule(ctx, p)
 	if len(holds) == 0 {
-		return nil
+		return err
 	}
 	if err := p.Details(ctx); err != nil {
 		return failure(ctx, v1alpha1.ReasonPlanFailed, "Reading the plan", err)

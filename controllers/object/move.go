@@ -62,8 +62,9 @@ func (r *run) holdOther(key object.Key) (release func(), err error) {
 		return nil, kinds.ErrStale
 	}
 	return func() {
-		running.Unlock()
-		r.Wake(key, true)
+		if running.Unlock(); !r.previews {
+			r.Wake(key, true)
+		}
 	}, nil
 }
 
@@ -176,7 +177,7 @@ func (r *run) endMove(ctx context.Context, from object.Key, old *state.Record) e
 	if err := r.save(ctx); err != nil || !r.record.IsHeirOf(ended.Old) {
 		return err
 	}
-	r.done = append(r.done, deed{reason: "Moved", message: "The resource was taken over from " + from.String() + "."})
+	r.done = append(r.done, deed{reason: v1alpha1.ReasonMoved, message: "The resource was taken over from " + from.String() + "."})
 	if o, err := r.kind.Live(ctx, from); o != nil || err != nil { // it needs its empty record, or it would create another resource
 		return err
 	}

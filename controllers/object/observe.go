@@ -3,6 +3,8 @@ package object
 import (
 	"context"
 
+	"github.com/lota-operator/lota/internal/tfstate"
+
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/controllers/internal/report"
 	"github.com/lota-operator/lota/internal/document"
@@ -63,15 +65,23 @@ func (r *run) unmet(at document.Path, actual, wanted document.Value) []runner.Ch
 	return []runner.Change{{Difference: document.Difference{Path: at, Before: actual, After: wanted}}}
 }
 
-// read reads a data source. Its record only carries the result to other objects.
-func (r *run) read(ctx context.Context) error {
-	reading, cancel := r.withDeadline(ctx)
+func (r *run) readData(ctx context.Context) (*tfstate.Instance, error) {
+	ctx, cancel := r.withDeadline(ctx)
 	defer cancel()
 	request := r.request(runner.Converge, r.record.State())
 	request.State, request.IgnoreChanges = nil, nil
-	instance, err := r.provider.Engine.Read(reading, request)
+	instance, err := r.provider.Engine.Read(ctx, request)
 	if err != nil {
-		return failure(reading, v1alpha1.ReasonPlanFailed, "Reading the data source", err)
+		return nil, failure(ctx, v1alpha1.ReasonPlanFailed, "Reading the data source", err)
+	}
+	return instance, nil
+}
+
+// read reads a data source. Its record only carries the result to other objects.
+func (r *run) read(ctx context.Context) error {
+	instance, err := r.readData(ctx)
+	if err != nil {
+		return err
 	}
 	// A lost record costs nothing here, so the finalizer can come first and no record is left behind.
 	if err := r.mark(ctx); err != nil {

@@ -34,7 +34,7 @@ func (r *run) ledgerPlan(p *planned) ledger.Plan {
 func (r *run) request(goal runner.Goal, instance *tfstate.Instance) runner.Request {
 	r.heard.asked = true
 	request := runner.Request{
-		Provider: r.connection.Provider, Resource: r.resource, Goal: goal, State: instance,
+		Provider: r.connection.Provider, Resource: r.resource, Goal: goal, State: instance, Preview: r.previews,
 		Warnings: &r.heard.pending, Secrets: &r.redactor,
 	}
 	if r.inputs != nil {

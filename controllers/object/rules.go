@@ -28,7 +28,7 @@ func (r *run) checkRules(ctx context.Context, importID string, types ...string) 
 	if r.inputs == nil && r.resource != nil {
 		_ = r.resolve(ctx) // a deletion needs no inputs, and rules then see no arguments
 	}
-	request := rules.Request{Types: types, ImportID: importID}
+	request := rules.Request{Types: types, ImportID: importID, MustDecide: importID != ""} // even a preview reads what it imports
 	if r.call != nil {
 		request.Arguments = r.call.Inputs
 	} else if r.inputs != nil {

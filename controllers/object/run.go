@@ -71,13 +71,7 @@ type run struct {
 
 // work is one object's path: load the record, resolve inputs, check the rules, plan, decide, record the intent, apply, save, publish.
 func (r *run) work(ctx context.Context) (err error) {
-	defer func() {
-		// controller-runtime would log the panic's value, which can quote a secret.
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("LOTA has a bug: %v", cause)
-			log.FromContext(ctx).Error(errors.New(r.redactor.Message(err.Error())), "A reconcile panicked", "stack", string(debug.Stack()))
-		}
-	}()
+	defer r.survivePanic(ctx, &err)
 	if err := r.findProvider(ctx); err != nil {
 		return err
 	}
@@ -94,6 +88,14 @@ func (r *run) work(ctx context.Context) (err error) {
 		r.serveMeanwhile(ctx, p)
 	}
 	return err
+}
+
+// survivePanic must be deferred. controller-runtime would log the panic's value, which can quote a secret.
+func (r *run) survivePanic(ctx context.Context, err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("LOTA has a bug: %v", cause)
+		log.FromContext(ctx).Error(errors.New(r.redactor.Message((*err).Error())), "A reconcile panicked", "stack", string(debug.Stack()))
+	}
 }
 
 // check brings the record, and the resource if it may, up to date with the spec.

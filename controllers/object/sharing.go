@@ -116,7 +116,7 @@ func (r *run) candidates(ctx context.Context, of subject, names ...string) ([]ob
 			found.Insert(keys...)
 		}
 	}
-	return slices.SortedFunc(maps.Keys(found.Delete(r.key)), func(a, b object.Key) int { return strings.Compare(a.String(), b.String()) }), nil
+	return slices.SortedFunc(maps.Keys(found.Delete(r.key)), object.CompareKeys), nil
 }
 
 func (r *run) likenessOf(ctx context.Context, key object.Key, q question) (closest ledger.Likeness, err error) {

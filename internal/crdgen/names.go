@@ -90,3 +90,12 @@ func pluralOf(singular string) string {
 		return singular + "s"
 	}
 }
+
+// TypesByKind returns a provider's types by the kinds that NamesOf gives them.
+func TypesByKind(all []tfschema.TypeName) map[string]tfschema.TypeName {
+	types := map[string]tfschema.TypeName{}
+	for t, names := range NamesOf(all) {
+		types[names.Kind] = t
+	}
+	return types
+}

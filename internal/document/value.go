@@ -224,3 +224,9 @@ func Leaves(v Value, at Path, visit func(at Path, leaf Value)) {
 		visit(at, v)
 	}
 }
+
+// HoldsUnknown reports whether any part of v is Unknown.
+func HoldsUnknown(v Value) (found bool) {
+	Leaves(v, nil, func(_ Path, leaf Value) { found = found || leaf == Value(Unknown{}) })
+	return found
+}

@@ -47,6 +47,8 @@ func value(v document.Value, at document.Path, secret Secrets) hclwrite.Tokens {
 			items = append(items, value(item, at.Index(i), secret))
 		}
 		return hclwrite.TokensForTuple(items)
+	case document.Unknown: // a plan does not know the time of its apply, nor so what type that would decode to
+		return hclwrite.TokensForFunctionCall("jsondecode", hclwrite.TokensForFunctionCall("timestamp"))
 	case string:
 		return literal(cty.StringVal(v))
 	case bool:

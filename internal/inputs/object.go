@@ -34,10 +34,11 @@ type Inputs struct {
 	named map[string]value
 	scope document.Object
 	// fed lists the arguments that each input goes into.
-	fed      map[string][]document.Path
-	output   output
-	expectID *template
-	budget   budget
+	fed       map[string][]document.Path
+	templates []*template
+	output    output
+	expectID  *template
+	budget    budget
 }
 
 // Stored returns the arguments less write-only values, of which a record may hold no trace.
@@ -113,7 +114,7 @@ func (r *Resolver) Resolve(ctx context.Context, o *object.Object, resource *tfsc
 		return nil, problem.Invalid("%s", inSpec(err))
 	}
 	for i, ref := range o.Spec.DependsOn {
-		if _, err := r.recordOf(ctx, fmt.Sprintf("spec.dependsOn[%d]", i), object.RefKey(o.Namespace, ref)); err != nil {
+		if err := r.await(ctx, fmt.Sprintf("spec.dependsOn[%d]", i), object.RefKey(o.Namespace, ref)); err != nil {
 			return nil, err
 		}
 	}

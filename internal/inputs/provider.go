@@ -116,7 +116,7 @@ func (r *Resolver) environment(ctx context.Context, p *v1alpha1.LotaProvider, s 
 			return err
 		}
 		text, ok := document.Text(v.content)
-		if !ok || strings.ContainsRune(text, 0) {
+		if !ok && !document.HoldsUnknown(v.content) || strings.ContainsRune(text, 0) {
 			return problem.Invalid("%s: the value must be text, a number or a boolean", field)
 		}
 		if v.secret {

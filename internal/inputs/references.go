@@ -136,34 +136,56 @@ func (r *Resolver) missing(key object.Key) error {
 		Advise("Correct the reference's kind or group, or apply a LotaProvider that has the kind.")
 }
 
-// readAttribute reads from the source's record, because its status lacks what is secret or large.
-func (r *Resolver) readAttribute(ctx context.Context, namespace, field string, ref v1alpha1.ResourceRef) (value, error) {
-	key := object.RefKey(namespace, ref.ObjectRef)
+// await returns a problem unless an object that is only depended on will be there.
+func (r *Resolver) await(ctx context.Context, field string, key object.Key) error {
+	if source, err := r.foreseen(key); source != nil || err != nil {
+		return err
+	}
+	_, err := r.recordOf(ctx, field, key)
+	return err
+}
+
+// resourceOf reads from the source's record, because its status lacks what is secret or large.
+func (r *Resolver) resourceOf(ctx context.Context, field string, key object.Key) (*Foreseen, error) {
+	if source, err := r.foreseen(key); source != nil || err != nil {
+		return source, err
+	}
 	record, err := r.recordOf(ctx, field, key)
 	if err != nil {
-		return value{}, err
+		return nil, err
 	}
 	if record == nil || !record.HasAttributes() {
-		return value{}, waiting("Waiting for %s to have a resource", key)
+		return nil, waiting("Waiting for %s to have a resource", key)
 	}
-	resource, err := r.schemaOf(ctx, record)
+	source := &Foreseen{}
+	if source.Schema, err = r.schemaOf(ctx, record); err == nil {
+		source.Attributes, err = source.Schema.Attributes(record.State().Attributes)
+	}
 	if err != nil {
-		return value{}, fmt.Errorf("reading the state of %s: %w", key, err)
+		return nil, fmt.Errorf("reading the state of %s: %w", key, err)
 	}
-	location, err := resource.ParseLocation(strings.TrimPrefix(strings.TrimPrefix(ref.Path, "."), "status.attributes."))
+	source.Mask = record.Mask(source.Schema.Block)
+	return source, nil
+}
+
+func (r *Resolver) readAttribute(ctx context.Context, namespace, field string, ref v1alpha1.ResourceRef) (value, error) {
+	key := object.RefKey(namespace, ref.ObjectRef)
+	source, err := r.resourceOf(ctx, field, key)
+	if err != nil || source.Schema == nil {
+		return value{content: document.Unknown{}}, err
+	}
+	location, err := source.Schema.ParseLocation(strings.TrimPrefix(strings.TrimPrefix(ref.Path, "."), "status.attributes."))
 	if err != nil {
 		return value{}, problem.Invalid("%s.resourceRef.path: %v", field, err)
 	}
-	attributes, err := resource.Attributes(record.State().Attributes)
-	if err != nil {
-		return value{}, fmt.Errorf("reading the state of %s: %w", key, err)
-	}
-	content := document.Get(attributes, location.Path)
-	if content == nil {
+	content := document.Get(source.Attributes, location.Path)
+	switch {
+	case content == nil && source.Changes:
+		content = document.Unknown{}
+	case content == nil:
 		return value{}, waiting("Waiting for %s to have a value at %s", key, location.Path)
 	}
-	mask := record.Mask(resource.Block)
-	return value{content: content, secret: mask.Touches(location.Path, content), parts: mask.Secrets(location.Path, content)}, nil
+	return value{content: content, secret: source.Mask.Touches(location.Path, content), parts: source.Mask.Secrets(location.Path, content)}, nil
 }
 
 // schemaOf returns the schema that a record's state was written with.

@@ -46,6 +46,9 @@ type Resolver struct {
 	// Watch, if set, is called before each source is read, and its result with the version that was read.
 	Watch func(source object.Key) (saw func(resourceVersion string))
 
+	// Foresight is set for a preview. Values may then be document.Unknown.
+	Foresight Foresight
+
 	budget  budget
 	records map[object.Key]*state.Record
 }
@@ -124,6 +127,13 @@ func (r *Resolver) readAll(ctx context.Context, source object.Key, get dataGette
 }
 
 func (r *Resolver) readKey(ctx context.Context, source object.Key, key string, get dataGetter) (value, error) {
+	if r.Foresight != nil {
+		if content, foreseen := r.Foresight.Key(source, key); foreseen && content == nil {
+			return value{}, waiting("Waiting for the key %q in %s", key, source)
+		} else if foreseen {
+			return value{content: content}, nil
+		}
+	}
 	data, err := r.readAll(ctx, source, get)
 	if err != nil {
 		return value{}, err

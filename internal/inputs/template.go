@@ -29,6 +29,8 @@ type template struct {
 	// reads are the inputs that it names. With readsAll it can reach others too.
 	reads    map[string]bool
 	readsAll bool
+	// attributes are the paths in .attributes that it names.
+	attributes []document.Path
 }
 
 func parseTemplate(field, text string) (*template, error) {
@@ -103,6 +105,12 @@ func (t *template) note(fields []string) {
 		t.reads[fields[1]] = true
 	case len(fields) == 0 || fields[0] != "attributes":
 		t.readsAll = true
+	default:
+		var path document.Path
+		for _, name := range fields[1:] {
+			path = path.Key(name)
+		}
+		t.attributes = append(t.attributes, path)
 	}
 }
 

@@ -17,12 +17,17 @@ func (r *Resolver) evaluate(ctx context.Context, namespace string, e entry, in *
 	if e.template == nil {
 		return r.read(ctx, namespace, e.field, e.ValueSource)
 	}
+	in.templates = append(in.templates, e.template)
+	v := value{content: document.Unknown{}, reads: in.readBy(e.template)}
+	v.secret = slices.ContainsFunc(v.reads, func(name string) bool { return in.named[name].secret })
+	if r.Foresight != nil && slices.ContainsFunc(v.reads, func(name string) bool { return document.HoldsUnknown(in.scope[name]) }) {
+		return v, nil
+	}
 	text, err := e.template.render(document.Object{"inputs": in.scope}, &r.budget)
 	if err != nil {
 		return value{}, err
 	}
-	v := value{content: text, reads: in.readBy(e.template)}
-	if v.secret = slices.ContainsFunc(v.reads, func(name string) bool { return in.named[name].secret }); v.secret {
+	if v.content = text; v.secret {
 		v.parts = []string{text}
 	}
 	return v, r.hold(e.field, v, linkCost*len(v.reads))

@@ -29,6 +29,9 @@ type Key struct {
 
 func (k Key) String() string { return k.Kind + " " + k.Namespace + "/" + k.Name }
 
+// CompareKeys puts keys in the order of their texts.
+func CompareKeys(a, b Key) int { return strings.Compare(a.String(), b.String()) }
+
 // Kubectl returns the arguments by which kubectl names the object.
 func (k Key) Kubectl() string {
 	return fmt.Sprintf("-n %s %s %s", k.Namespace, strings.TrimSuffix(strings.ToLower(k.Kind)+"."+k.Group, "."), k.Name)

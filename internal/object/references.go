@@ -36,6 +36,27 @@ func (o *Object) References() []Key {
 	return r.keys
 }
 
+// KeySources returns the Secrets and ConfigMaps that the object takes values from.
+func (o *Object) KeySources() (keys []Key) {
+	for _, from := range o.Spec.ValuesFrom {
+		if ref := from.SecretKeyRef; ref != nil {
+			keys = append(keys, SecretKey(o.Namespace, ref.Name))
+		}
+		if ref := from.ConfigMapKeyRef; ref != nil {
+			keys = append(keys, ConfigMapKey(o.Namespace, ref.Name))
+		}
+	}
+	return keys
+}
+
+// Output identifies the object's writeSecret, or is the zero Key.
+func (o *Object) Output() Key {
+	if o.Spec.WriteSecret == nil {
+		return Key{}
+	}
+	return SecretKey(o.Namespace, o.Spec.WriteSecret.Name)
+}
+
 // ProviderReferences returns the objects that a LotaProvider takes values from.
 func ProviderReferences(p *v1alpha1.LotaProvider) []Key {
 	r := references{namespace: p.Namespace}

@@ -49,7 +49,8 @@ type cluster struct {
 	core      corev1client.CoreV1Interface
 	discovery discovery.CachedDiscoveryInterface
 	// kinds are LOTA's, LotaProvider and LotaModule included.
-	kinds map[schema.GroupKind]schema.GroupVersionResource
+	kinds       map[schema.GroupKind]schema.GroupVersionResource
+	hasPreviews bool
 }
 
 func (a *app) currentNamespace() (string, error) {
@@ -83,7 +84,9 @@ func (a *app) connect() (*cluster, error) {
 	for _, list := range lists {
 		version, _ := schema.ParseGroupVersion(list.GroupVersion)
 		for _, r := range list.APIResources {
-			if strings.HasSuffix(version.Group, "."+v1alpha1.Domain) && !strings.Contains(r.Name, "/") {
+			if version.WithResource(r.Name) == previews {
+				c.hasPreviews = true
+			} else if strings.HasSuffix(version.Group, "."+v1alpha1.Domain) && !strings.Contains(r.Name, "/") {
 				c.kinds[version.WithKind(r.Kind).GroupKind()] = version.WithResource(r.Name)
 			}
 		}
@@ -108,7 +111,7 @@ func decode(u *unstructured.Unstructured) (*live, error) {
 func (l *live) isCurrent() bool { return l.Status.ObservedGeneration == l.Generation }
 
 // as converts an object to its Go type.
-func as[T v1alpha1.LotaProvider | v1alpha1.LotaModule | corev1.ConfigMap](u *unstructured.Unstructured) (*T, error) {
+func as[T v1alpha1.LotaProvider | v1alpha1.LotaModule | v1alpha1.LotaPreview | corev1.ConfigMap | corev1.Secret](u *unstructured.Unstructured) (*T, error) {
 	var typed T
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &typed); err != nil {
 		return nil, fmt.Errorf("%s %s: %w", u.GetKind(), u.GetName(), err)

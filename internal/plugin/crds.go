@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/crdgen"
 	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/tfschema"
 )
@@ -23,7 +25,7 @@ func (a *app) crdsCommand() *cobra.Command {
 	var (
 		p      providers
 		output format
-		files  []string
+		files  manifestFiles
 	)
 	spec := &v1alpha1.LotaProviderSpec{Resources: &v1alpha1.Selection{}, DataSources: &v1alpha1.Selection{}}
 	cmd := &cobra.Command{
@@ -31,14 +33,18 @@ func (a *app) crdsCommand() *cobra.Command {
 		Short:   "Print the CRDs of providers and modules, with no cluster",
 		Example: "  kubectl lota crds postgresql --version 1.26.0\n  kubectl lota crds -f lotaprovider.yaml",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			in := &definitions{providers: []*v1alpha1.LotaProviderSpec{spec}}
 			switch {
 			case len(args) == 1 && spec.Version != "":
 				spec.Name = args[0]
-			case len(args) == 0 && len(files) > 0:
-				if in, err = definitionsIn(files); err != nil {
+			case len(args) == 0 && files.given():
+				manifests, err := files.read(a.In)
+				if err != nil {
 					return err
+				}
+				if in, err = definitionsIn(manifests); err != nil || len(in.providers)+len(in.modules) == 0 {
+					return cmp.Or(err, errors.New("the files hold no LotaProvider and no LotaModule"))
 				}
 			default:
 				return errors.New("give a provider with --version, or a file of LotaProviders or LotaModules with -f")
@@ -51,8 +57,8 @@ func (a *app) crdsCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVarP(&files, "filename", "f", nil, "Files or directories that hold LotaProviders or LotaModules; - is standard input")
-	flags.StringVar(&p.options.ModuleDir, "module-dir", "", "The folder that holds the modules whose address is a local path")
+	files.addTo(cmd)
+	p.addModuleDir(cmd)
 	flags.StringVar(&spec.Version, "version", "", "The provider's exact version")
 	flags.StringVar(&spec.Source, "source", "", "The provider's registry address, as in a LotaProvider")
 	flags.StringSliceVar(&spec.Resources.Include, "include", nil, "Globs of the resources to include (default: all)")
@@ -76,7 +82,11 @@ func crdsOf(ctx context.Context, p *providers, in *definitions) ([]document.Obje
 		crds[crd.Name] = crd
 	}
 	for _, m := range in.modules {
-		schema, err := in.schemaOf(ctx, p, m)
+		var schema *tfschema.Resource
+		tree, err := in.fetch(ctx, p, m)
+		if err == nil {
+			schema, err = inputs.ModuleSchema(&m.Spec, tree.Module)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("LotaModule %s: %w", m.Name, err)
 		}

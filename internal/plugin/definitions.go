@@ -7,12 +7,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/inputs"
+	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/object"
-	"github.com/lota-operator/lota/internal/tfschema"
+	"github.com/lota-operator/lota/internal/plugin/validator"
 )
 
 // definitions are the manifests that kinds are generated from, as files hold them.
@@ -23,21 +23,15 @@ type definitions struct {
 	configMaps map[object.Key]*unstructured.Unstructured
 }
 
-func definitionsIn(files []string) (*definitions, error) {
-	infos, err := resource.NewLocalBuilder().Unstructured().FilenameParam(false, &resource.FilenameOptions{Filenames: files}).Flatten().Do().Infos()
-	if err != nil {
-		return nil, err
-	}
+func definitionsIn(manifests []validator.Manifest) (*definitions, error) {
 	d := &definitions{configMaps: map[object.Key]*unstructured.Unstructured{}}
-	for _, info := range infos {
-		if err := d.add(info.Object.(*unstructured.Unstructured)); err != nil {
-			return nil, fmt.Errorf("%s: %w", info.Source, err)
+	var errs []error
+	for _, manifest := range manifests {
+		if err := d.add(manifest.Unstructured); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", manifest.File, err))
 		}
 	}
-	if len(d.providers)+len(d.modules) == 0 {
-		return nil, errors.New("the files hold no LotaProvider and no LotaModule")
-	}
-	return d, nil
+	return d, errors.Join(errs...)
 }
 
 func (d *definitions) add(u *unstructured.Unstructured) error {
@@ -60,8 +54,8 @@ func (d *definitions) add(u *unstructured.Unstructured) error {
 	return nil
 }
 
-// schemaOf fetches a module, and returns the schema of its kind. The Secret of its secretRef is not read.
-func (d *definitions) schemaOf(ctx context.Context, p *providers, m *v1alpha1.LotaModule) (*tfschema.Resource, error) {
+// fetch returns a module's files. The Secret of its secretRef is not read.
+func (d *definitions) fetch(ctx context.Context, p *providers, m *v1alpha1.LotaModule) (*install.Tree, error) {
 	if m.Spec.Kind == "" {
 		return nil, errors.New("spec.kind is missing")
 	}
@@ -83,9 +77,5 @@ func (d *definitions) schemaOf(ctx context.Context, p *providers, m *v1alpha1.Lo
 	if err != nil {
 		return nil, err
 	}
-	tree, err := installer.FetchModule(ctx, source)
-	if err != nil {
-		return nil, err
-	}
-	return inputs.ModuleSchema(&m.Spec, tree.Module)
+	return installer.FetchModule(ctx, source)
 }

@@ -5,12 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
@@ -62,11 +60,6 @@ func (a *app) exampleCommand() *cobra.Command {
 	return cmd
 }
 
-// spells reports whether typed is a kind, its plural or its Terraform type.
-func spells(typed, kind, plural string) bool {
-	return strings.EqualFold(strings.ReplaceAll(typed, "_", ""), kind) || strings.EqualFold(typed, plural)
-}
-
 func exampleFromProvider(ctx context.Context, p *providers, spec *v1alpha1.LotaProviderSpec, typed string) (string, error) {
 	group := object.RefKey("", v1alpha1.ObjectRef{Kind: strings.TrimPrefix(typed, "data_")}).Group
 	spec.Name = strings.TrimSuffix(group, "."+v1alpha1.Domain)
@@ -93,30 +86,17 @@ func (a *app) exampleFromCluster(ctx context.Context, typed string) (string, err
 	if err != nil {
 		return "", err
 	}
-	name, group, _ := strings.Cut(typed, ".")
-	var kinds, matches []string
-	var found schema.GroupKind
-	for kind, r := range c.kinds {
-		if !isGenerated(kind) {
-			continue
-		}
-		if kinds = append(kinds, kind.Kind); spells(name, kind.Kind, r.Resource) && (group == "" || group == kind.Group) {
-			found, matches = kind, append(matches, kind.String())
-		}
+	found, err := c.kindSpelt(typed)
+	if err != nil {
+		return "", fmt.Errorf("%w, or give --version", err)
 	}
-	switch slices.Sort(matches); len(matches) {
-	case 0:
-		return "", fmt.Errorf("the cluster has no generated kind %s%s: install its provider or module, or give --version", typed, suggest.Hint(name, kinds))
-	case 1:
-		kind := found.WithVersion(v1alpha1.Version)
-		root, err := c.schemaOf(kind)
-		if err != nil {
-			return "", err
-		}
-		return render.Example(kind, root, c.someProvider(ctx, found.Group)), nil
-	default:
-		return "", fmt.Errorf("%s may be any of %s: name one of those", typed, strings.Join(matches, ", "))
+	kind := found.WithVersion(v1alpha1.Version)
+	root, err := c.schemaOf(kind)
+	if err != nil {
+		return "", err
 	}
+	providers, _ := c.providersOf(ctx, found.Group) // a likely name will do
+	return render.Example(kind, root, append(providers, strings.TrimSuffix(found.Group, "."+v1alpha1.Domain))[0]), nil
 }
 
 // schemaOf reads the published OpenAPI, which every user may; the CRD itself is for administrators.
@@ -144,16 +124,4 @@ func (c *cluster) schemaOf(kind schema.GroupVersionKind) (*apiextensionsv1.JSONS
 		}
 	}
 	return nil, fmt.Errorf("the cluster has not published the schema of %s yet: try again in a moment", kind.Kind)
-}
-
-// someProvider returns a LotaProvider of the group, or failing that a likely name for one.
-func (c *cluster) someProvider(ctx context.Context, group string) string {
-	if list, err := c.objects.Resource(c.kinds[providerKind]).Namespace(c.namespace).List(ctx, metav1.ListOptions{}); err == nil {
-		for i := range list.Items {
-			if p, err := as[v1alpha1.LotaProvider](&list.Items[i]); err == nil && v1alpha1.GroupOf(p.Spec.Name) == group {
-				return p.Name
-			}
-		}
-	}
-	return strings.TrimSuffix(group, "."+v1alpha1.Domain)
 }

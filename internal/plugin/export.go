@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -22,7 +21,6 @@ import (
 	"github.com/lota-operator/lota/internal/plugin/exporter"
 	"github.com/lota-operator/lota/internal/plugin/render"
 	"github.com/lota-operator/lota/internal/redact"
-	"github.com/lota-operator/lota/internal/state"
 	"github.com/lota-operator/lota/internal/tfschema"
 )
 
@@ -33,7 +31,7 @@ type exporting struct {
 	output              format
 	dir, stateNamespace string
 
-	resolver inputs.Resolver
+	resolver *inputs.Resolver
 	used     map[object.Key]*usedProvider
 	// destroying counts the objects whose deletion would destroy a resource.
 	destroying int
@@ -80,10 +78,7 @@ func (o *exporting) run(ctx context.Context, objects []*live) error {
 	if err != nil {
 		return err
 	}
-	o.resolver = inputs.Resolver{
-		Core: o.core, Objects: asRecorded{o.cluster}, Records: state.NewStore(o.core, o.stateNamespace),
-		Installer: installer, Redactor: &redact.Redactor{},
-	}
+	o.resolver = o.newResolver(installer, o.stateNamespace, &redact.Redactor{})
 	var resources []exporter.Resource
 	var calls []exporter.Call
 	var result exported
@@ -243,28 +238,12 @@ func (o *exporting) provider(ctx context.Context, key object.Key) (*usedProvider
 	if err != nil {
 		return nil, err
 	}
-	p := &usedProvider{pkg: pkg, types: map[string]tfschema.TypeName{}, defaults: provider.Spec.Defaults, Provider: exporter.Provider{
+	p := &usedProvider{pkg: pkg, types: crdgen.TypesByKind(pkg.Types), defaults: provider.Spec.Defaults, Provider: exporter.Provider{
 		Key: key, Name: provider.Spec.Name, Source: pkg.Source, Version: pkg.Version.String(), Schema: pkg.Settings,
 	}}
 	if p.Settings, err = o.resolver.Settings(ctx, provider, pkg.Settings); err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
-	for t, names := range crdgen.NamesOf(pkg.Types) {
-		p.types[names.Kind] = t
-	}
 	o.used[key] = p
 	return p, nil
-}
-
-// asRecorded presents every object as Ready, so that references are read from
-// its record. Objects are often suspended, and so not Ready, while they move.
-type asRecorded struct{ cluster *cluster }
-
-func (r asRecorded) Get(ctx context.Context, key object.Key) (*object.Object, error) {
-	l, err := r.cluster.get(ctx, key)
-	if l == nil || err != nil {
-		return nil, err
-	}
-	l.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, ObservedGeneration: l.Generation}}
-	return l.Object, nil
 }

@@ -4,11 +4,15 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // writePrivate writes files, by path, that only their owner can read. It writes
@@ -39,4 +43,9 @@ func writePrivate(files map[string][]byte) error {
 		}
 	}
 	return nil
+}
+
+// decoded takes a byte order mark off some text, and turns UTF-16 into UTF-8.
+func decoded(in io.Reader) io.Reader {
+	return transform.NewReader(in, unicode.BOMOverride(transform.Nop))
 }

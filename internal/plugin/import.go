@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -15,17 +14,13 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/plugin/importer"
-	"github.com/lota-operator/lota/internal/plugin/render"
 	"github.com/lota-operator/lota/internal/state"
+	"github.com/lota-operator/lota/internal/tfmodule"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
 
@@ -47,7 +42,8 @@ type importing struct {
 	versions  map[string]string
 	modules   map[string]string
 
-	lockFile, secretsFile, stateNamespace string
+	lockFile, configDir, stateNamespace string
+	secretsFile                         secretsFile
 }
 
 func (a *app) importCommand() *cobra.Command {
@@ -65,10 +61,11 @@ func (a *app) importCommand() *cobra.Command {
 	flags.StringToStringVar(&o.options.Rename, "provider", nil, "The LotaProvider for a provider of the state, as in postgresql=pg-prod")
 	flags.StringToStringVar(&o.modules, "module", nil, "Make a module call one object of a LotaModule, as in module.orders=platform/app-database")
 	flags.StringToStringVar(&o.versions, "provider-version", nil, "The version that wrote the state, as in postgresql=1.26.0 (default: the lock file's)")
-	flags.StringVar(&o.lockFile, "lock-file", "", "The dependency lock file (default: "+install.LockFile+" beside the state)")
+	flags.StringVar(&o.lockFile, "lock-file", "", "The dependency lock file (default: "+install.LockFile+" in --config, or beside the state)")
 	flags.StringVar(&o.options.Prefix, "prefix", "", "Start every object's name with this")
 	flags.StringVar((*string)(&o.options.OnDelete), "on-delete", string(v1alpha1.OnDeleteOrphan), "The objects' lifecycle.onDelete")
-	flags.StringVar(&o.secretsFile, "secrets-file", "lota-secrets.yaml", "Where to write the Secrets, if there are any")
+	flags.StringVar(&o.configDir, "config", "", "The folder of the root module, which tells what a person set, and the lifecycle")
+	o.secretsFile.addTo(cmd)
 	addStateNamespace(cmd, &o.stateNamespace)
 	o.providers.addTo(cmd)
 	o.output.addTo(cmd)
@@ -79,14 +76,12 @@ func (o *importing) run(ctx context.Context, path string) error {
 	if !slices.Contains([]v1alpha1.OnDelete{v1alpha1.OnDeleteOrphan, v1alpha1.OnDeleteDestroy, v1alpha1.OnDeleteBlock, v1alpha1.OnDeleteRetain}, o.options.OnDelete) {
 		return errors.New("--on-delete must be Orphan, Destroy, Block or Retain")
 	}
+	defer o.providers.stop()
 	result, err := o.convert(ctx, path)
 	if err != nil {
 		return err
 	}
-	for _, warning := range result.Warnings {
-		o.tell("warning: %s", render.Line(warning))
-	}
-	if len(result.Objects) == 0 {
+	if o.warn(result.Warnings); len(result.Objects) == 0 {
 		return errors.New("the state holds no resource to import")
 	}
 	var store *state.Store
@@ -95,27 +90,23 @@ func (o *importing) run(ctx context.Context, path string) error {
 			return err
 		}
 	}
-	if err := o.writeSecrets(result.Objects); err != nil {
+	if err := o.secretsFile.write(o.app, result.Objects); err != nil {
 		return err
 	}
-	manifests := make([]*unstructured.Unstructured, len(result.Objects))
-	for i, imported := range result.Objects {
+	for _, imported := range result.Objects {
 		if store != nil && !imported.Record.Stored() {
 			if err := store.Save(ctx, imported.Record); err != nil {
 				return fmt.Errorf("storing the record of %s: %w; run the command again to go on from here", imported.Key(), err)
 			}
 		}
-		if manifests[i], err = imported.Manifest(); err != nil {
-			return err
-		}
 	}
 	if store != nil {
-		o.tell("The records of %d objects are in the namespace %s.", len(manifests), o.stateNamespace)
+		o.tell("The records of %d objects are in the namespace %s.", len(result.Objects), o.stateNamespace)
 	}
 	for _, p := range result.Providers {
 		o.tell("The objects need %s, with name: %q, source: %s, version: %s, and the settings that Terraform had.", p.Key, p.Name, p.Source, p.Version)
 	}
-	return printManifests(o.Out, o.output, manifests)
+	return o.printConverted(o.output, result)
 }
 
 func (o *importing) convert(ctx context.Context, path string) (*importer.Result, error) {
@@ -123,7 +114,10 @@ func (o *importing) convert(ctx context.Context, path string) (*importer.Result,
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	lockFile := cmp.Or(o.lockFile, filepath.Join(filepath.Dir(path), install.LockFile))
+	lockFile := cmp.Or(o.lockFile, filepath.Join(cmp.Or(o.configDir, filepath.Dir(path)), install.LockFile))
+	if _, err := os.Stat(lockFile); err != nil && o.lockFile == "" {
+		lockFile = filepath.Join(filepath.Dir(path), install.LockFile)
+	}
 	content, err := os.ReadFile(lockFile)
 	if err != nil && (o.lockFile != "" || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, err
@@ -134,6 +128,9 @@ func (o *importing) convert(ctx context.Context, path string) (*importer.Result,
 	}
 	if o.options.Namespace, err = o.currentNamespace(); err != nil {
 		return nil, err
+	}
+	if o.options.Config, err = readConfig(o.configDir); err != nil {
+		return nil, fmt.Errorf("--config: %w", err)
 	}
 	if err := o.findModules(ctx); err != nil {
 		return nil, fmt.Errorf("--module: %w", err)
@@ -148,9 +145,23 @@ func (o *importing) convert(ctx context.Context, path string) (*importer.Result,
 		if err != nil {
 			return nil, err
 		}
-		return importer.Installed(pkg), nil
+		engine, err := o.providers.engine()
+		return importer.Running(engine, unconfigured(pkg)), err
 	}
 	return importer.Convert(ctx, file, o.options)
+}
+
+// readConfig reads from the root of the disk, since a module's folder can be anywhere.
+func readConfig(dir string) (*tfmodule.Root, error) {
+	if dir == "" {
+		return nil, nil
+	}
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	root := filepath.VolumeName(absolute) + string(filepath.Separator)
+	return tfmodule.ReadRoot(os.DirFS(root), filepath.ToSlash(strings.TrimPrefix(absolute, root)))
 }
 
 // findModules reads the LotaModules that --module names, and their providers.
@@ -191,7 +202,7 @@ func (o *importing) readState(path string) (*tfstate.File, error) {
 		defer func() { _ = file.Close() }()
 		in = file
 	}
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), largestState+1))
+	data, err := io.ReadAll(io.LimitReader(decoded(in), largestState+1))
 	if err != nil {
 		return nil, err
 	}
@@ -224,25 +235,4 @@ func (o *importing) checkRecords(ctx context.Context, objects []*importer.Object
 		}
 	}
 	return store, nil
-}
-
-func (o *importing) writeSecrets(objects []*importer.Object) error {
-	var secrets []*corev1.Secret
-	for _, imported := range objects {
-		if len(imported.Secret.Data) > 0 {
-			secrets = append(secrets, imported.Secret)
-		}
-	}
-	if len(secrets) == 0 {
-		return nil
-	}
-	var content bytes.Buffer
-	if err := printManifests(&content, formatYAML, secrets); err != nil {
-		return err
-	}
-	if err := writePrivate(map[string][]byte{o.secretsFile: content.Bytes()}); err != nil {
-		return fmt.Errorf("--secrets-file: %w", err)
-	}
-	o.tell("The objects' Secrets are in %s: apply it, and keep it out of version control.", o.secretsFile)
-	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -22,22 +24,30 @@ const (
 	forPeople  format = ""
 	formatJSON format = "json"
 	formatYAML format = "yaml"
+	// formatMarkdown is only for previews.
+	formatMarkdown format = "markdown"
 )
 
-func (f *format) String() string { return string(*f) }
-func (f *format) Type() string   { return "json|yaml" }
+// formatFlag is --output, for a command that has these formats.
+type formatFlag struct {
+	value   *format
+	allowed []string
+}
 
-func (f *format) Set(text string) error {
-	if *f = format(text); *f != formatJSON && *f != formatYAML {
-		return errors.New("it must be json or yaml")
+func (f formatFlag) String() string { return string(*f.value) }
+func (f formatFlag) Type() string   { return strings.Join(f.allowed, "|") }
+
+func (f formatFlag) Set(text string) error {
+	if *f.value = format(text); !slices.Contains(f.allowed, text) {
+		return errors.New("it must be " + strings.Join(f.allowed, " or "))
 	}
 	return nil
 }
 
-func (f *format) addTo(cmd *cobra.Command) {
-	cmd.Flags().VarP(f, "output", "o", "Output format")
-	formats := []string{string(formatJSON), string(formatYAML)}
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
+func (f *format) addTo(cmd *cobra.Command, more ...string) {
+	flag := formatFlag{f, append([]string{string(formatJSON), string(formatYAML)}, more...)}
+	cmd.Flags().VarP(flag, "output", "o", "Output format")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(flag.allowed, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 // print writes JSON if that was asked for, and otherwise YAML.

@@ -3,6 +3,7 @@ package plugin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -37,7 +38,8 @@ func Run(ctx context.Context, version string, streams genericiooptions.IOStreams
 	}
 	a.kube.AddFlags(root.PersistentFlags())
 	root.AddCommand(a.planCommand(), a.approveCommand(), a.treeCommand(), a.reconcileCommand(), a.suspendCommand(),
-		a.resumeCommand(), a.crdsCommand(), a.exampleCommand(), a.installCommand(), a.importCommand(), a.exportCommand(), a.recordsCommand(), a.historyCommand())
+		a.resumeCommand(), a.crdsCommand(), a.exampleCommand(), a.installCommand(), a.importCommand(), a.exportCommand(), a.recordsCommand(), a.historyCommand(),
+		a.validateCommand(), a.adoptCommand())
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("namespace", a.completeNamespaces))
 	args := commandLine[1:]
 	if strings.HasPrefix(filepath.Base(commandLine[0]), completionName) {
@@ -47,11 +49,15 @@ func Run(ctx context.Context, version string, streams genericiooptions.IOStreams
 	root.SetIn(a.In)
 	root.SetOut(a.Out)
 	root.SetErr(a.ErrOut)
-	if err := root.ExecuteContext(ctx); err != nil {
+	switch err := root.ExecuteContext(ctx); {
+	case errors.Is(err, errChanges):
+		return 2
+	case err != nil:
 		a.tell("error: %v", err)
 		return 1
+	default:
+		return 0
 	}
-	return 0
 }
 
 // tell writes a line for the person, apart from the output that a program may be reading.

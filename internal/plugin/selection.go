@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/resource"
+
+	"github.com/lota-operator/lota/internal/object"
 )
 
 // objectArguments is the usage of the arguments that a selection takes.
@@ -89,7 +91,7 @@ func (s *selection) pick(a *app, args []string) (*cluster, []*live, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		if s.provider != "" && (!isGenerated(kind) || s.provider != l.Provider().Name && s.provider != l.Provider().Ref()) {
+		if s.provider != "" && (!isGenerated(kind) || !s.hasProvider(l.Provider())) {
 			continue
 		}
 		if !named || !slices.ContainsFunc(picked, func(other *live) bool { return other.UID == l.UID }) {
@@ -97,6 +99,10 @@ func (s *selection) pick(a *app, args []string) (*cluster, []*live, error) {
 		}
 	}
 	return c, picked, nil
+}
+
+func (s *selection) hasProvider(provider object.Key) bool {
+	return s.provider == "" || s.provider == provider.Name || s.provider == provider.Ref()
 }
 
 // pickSome is pick for commands that have nothing to do without objects.

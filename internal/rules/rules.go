@@ -92,10 +92,11 @@ type Request struct {
 	Name, Namespace string
 	Labels          map[string]string
 	ImportID        string
+	// MustDecide makes a rule deny if its result depends on an unknown value.
+	MustDecide bool
 }
 
 // Check returns why the first rule denies a request, or "". That holds none of the request's values.
-// A rule whose result depends on an unknown value does not deny.
 func (s Set) Check(request Request) string {
 	var variables map[string]any
 	for i, r := range s {
@@ -116,6 +117,8 @@ func (s Set) Check(request Request) string {
 		switch result, _, err := r.program.Eval(variables); {
 		case err != nil:
 			return fmt.Sprintf("%s (rule %d, which fails%s)", r.message(), i, r.harmless(err))
+		case types.IsUnknown(result) && request.MustDecide:
+			return fmt.Sprintf("%s (rule %d, which needs a value that is not known yet)", r.message(), i)
 		case result != types.True && !types.IsUnknown(result):
 			return fmt.Sprintf("%s (rule %d)", r.message(), i)
 		}

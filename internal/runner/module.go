@@ -67,6 +67,9 @@ type ModulePlan struct {
 	Moved map[string]string
 	// Outputs count only if there is no step.
 	Outputs Outputs
+	// Foreseen are the outputs as they would be after an apply, and ForeseenSecret names those that may be secret. Details sets them.
+	Foreseen       document.Object
+	ForeseenSecret []string
 
 	SavedModule
 }

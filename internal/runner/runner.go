@@ -70,6 +70,8 @@ type Provider struct {
 	// Secrets are the secret texts among Settings and Env.
 	Secrets []string
 	Process Process
+	// Unconfigured starts it with no settings, so that it can reach nothing. It can then check arguments, and may be able to plan.
+	Unconfigured bool
 	// Configured, if set, is told at each operation what the provider warned of when it was configured.
 	Configured func(warnings Diagnostics)
 }
@@ -119,6 +121,8 @@ type Request struct {
 	// Routine says that State matched this very Config when it was last checked, so no change is expected.
 	Routine bool
 
+	// Preview says that the plan will not be applied. Config may then hold unknown values.
+	Preview bool
 	// Warnings, if set, collects the provider's warnings. It is filled also when the operation fails.
 	Warnings *Warnings
 	// Secrets, if set, are hidden in the provider's log, and in what other requests hear of a crash.
@@ -149,7 +153,7 @@ type Plan struct {
 	// Refreshed is the upgraded state as the provider sees it now: nil if the resource is gone.
 	Refreshed *tfstate.Instance
 	// After is the planned value of an Update or Replace, unknowns included, and
-	// the configuration of a Create. It is fit only for Resource.Encode.
+	// the configuration of a Create, unless that is a preview. It is fit only for Resource.Encode.
 	After cty.Value
 	// ReplacePaths are what forces a Replace. A tainted resource and Recreate have none.
 	ReplacePaths []cty.Path

@@ -49,7 +49,7 @@ func IsUnreadable(err error) bool { return errors.Is(err, ErrDamaged) || errors.
 
 // Store reads and writes records. It never caches them.
 type Store struct {
-	secrets   corev1client.SecretInterface
+	secrets   secretClient
 	namespace string
 }
 

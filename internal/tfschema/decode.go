@@ -50,6 +50,9 @@ func (d decoder) root(b *Block, arguments document.Object) (cty.Value, error) {
 
 func (d decoder) block(b *Block, v document.Value, at document.Path) (cty.Value, error) {
 	object, ok := v.(document.Object)
+	if v == document.Value(document.Unknown{}) {
+		return cty.UnknownVal(b.Type), nil
+	}
 	if !ok {
 		return cty.NilVal, mismatch(at, "an object", v)
 	}
@@ -83,7 +86,7 @@ func (d decoder) field(f *Field, v document.Value, at document.Path) (cty.Value,
 		return cty.NilVal, errorAt(at, "this argument is required")
 	case v == nil:
 		return f.Empty(), nil
-	case f.Nested == nil:
+	case f.Nested == nil || v == document.Value(document.Unknown{}):
 		return decodeValue(f.Type, v, at)
 	case f.Nesting == tfjson.SchemaNestingModeMap:
 		entries, err := decodeEntries(v, at, func(_ string, item document.Value, at document.Path) (cty.Value, error) {

@@ -20,6 +20,8 @@ func decodeValue(want cty.Type, v document.Value, at document.Path) (cty.Value, 
 	switch {
 	case v == nil:
 		return cty.NullVal(want), nil
+	case v == document.Value(document.Unknown{}):
+		return cty.UnknownVal(want), nil
 	case want == cty.DynamicPseudoType:
 		return decodeValue(impliedType(v), v, at)
 	case want.IsPrimitiveType():

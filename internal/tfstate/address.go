@@ -127,18 +127,18 @@ func (f *File) Inside(call string) (Instances, error) {
 		if !inside {
 			continue
 		}
-		provider := providerConfig.FindStringSubmatch(r.Provider)
-		if provider == nil {
-			return nil, fmt.Errorf("%s.%s.%s has a provider block inside a module", r.Module, r.Type, r.Name)
-		}
-		block := Block{strings.TrimSuffix(nested, "."), tfschema.TypeName{Mode: r.Mode, Name: r.Type}, r.Name, provider[1], provider[2]}
 		for _, stored := range r.Instances {
+			provider := providerConfig.FindStringSubmatch(cmp.Or(stored.Provider, r.Provider))
+			if provider == nil {
+				return nil, fmt.Errorf("%s.%s.%s has a provider block inside a module", r.Module, r.Type, r.Name)
+			}
+			block := Block{strings.TrimSuffix(nested, "."), tfschema.TypeName{Mode: r.Mode, Name: r.Type}, r.Name, provider[1], provider[2]}
 			instance := *stored.WithoutEmptyIdentity()
 			at := block.AddressOf(&instance)
 			if all[at] != nil {
 				return nil, fmt.Errorf("the state holds %s twice", at)
 			}
-			instance.Of, instance.Deposed = block, ""
+			instance.Of, instance.Deposed, instance.Provider = block, "", ""
 			all[at] = &instance
 		}
 	}

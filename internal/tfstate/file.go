@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/tfschema"
 )
 
@@ -73,6 +74,8 @@ func Parse(data []byte) (*File, error) {
 		return nil, fmt.Errorf("the state is cut off after %d bytes", len(data))
 	case syntax != nil:
 		return nil, fmt.Errorf("the state is not JSON, at byte %d", syntax.Offset)
+	case f.Version == 0 && isEncrypted(data):
+		return nil, errors.New("the state is encrypted: give this command what tofu state pull prints")
 	case f.Version == 0 && err != nil:
 		return nil, fmt.Errorf("this is not a Terraform state: %w", err)
 	case f.Version == 0:
@@ -89,6 +92,10 @@ func Parse(data []byte) (*File, error) {
 		}
 	}
 	return &f, nil
+}
+
+func isEncrypted(data []byte) bool {
+	return document.Get(parse(data), document.Path{}.Key("encrypted_data")) != nil
 }
 
 func isCutOff(data []byte) bool {

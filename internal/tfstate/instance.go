@@ -18,6 +18,8 @@ type Instance struct {
 	// IndexKey is the count index or for_each key; only a resource in a module has one.
 	IndexKey json.RawMessage `json:"index_key,omitempty"`
 	Status   string          `json:"status,omitempty"`
+	// Provider is set, in place of the resource's, by OpenTofu's for_each on a provider.
+	Provider string `json:"provider,omitempty"`
 	// Deposed marks an object that create_before_destroy has yet to destroy.
 	Deposed               string          `json:"deposed,omitempty"`
 	SchemaVersion         uint64          `json:"schema_version"`

@@ -96,7 +96,7 @@ func (i installation) test(t *testing.T) {
 }
 
 func (i installation) checkRights(t *testing.T, s *lab.Scenario) {
-	for _, role := range []string{"view", "edit", "admin"} {
+	for _, role := range []string{"view", "edit", "admin", "lota-previewer"} {
 		s.Kubectl("create", "rolebinding", role, "--clusterrole="+role, "--user="+role)
 	}
 	for _, c := range []struct {
@@ -110,6 +110,10 @@ func (i installation) checkRights(t *testing.T, s *lab.Scenario) {
 		{"edit", "create lotaproviders", false},
 		{"admin", "patch lotaproviders", false},
 		{"edit", "create lotamodules", false},
+		{"edit", "create lotapreviews", true},
+		{"lota-previewer", "create lotapreviews", true},
+		{"lota-previewer", "update lotapreviews", false},
+		{"lota-previewer", "get secrets", false},
 		{"admin", "patch lotamodules", false},
 		{operatorUser, "create pods", false},
 		{operatorUser, "create clusterrolebindings", false},

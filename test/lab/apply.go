@@ -110,14 +110,15 @@ func (s *Scenario) PostgresProvider(more ...string) Handle {
 	return s.Provider("postgresql", append(more, PostgresSettings(s.Postgres, PlainPassword))...)
 }
 
-// KubernetesProvider is Provider for the lab's own API server.
-func (s *Scenario) KubernetesProvider() Handle {
+// KubernetesProvider is Provider for the lab's own API server, with a few types and these.
+func (s *Scenario) KubernetesProvider(moreTypes ...string) Handle {
 	s.T.Helper()
 	c := s.Cluster.Config
 	return s.Provider("kubernetes", fmt.Sprintf(`schema: [{name: host, value: %q}, {name: cluster_ca_certificate, value: %q},
 		{name: client_certificate, value: %q}, {name: client_key, value: %q}]`, c.Host, c.CAData, c.CertData, c.KeyData),
 		// Every operator in a shared lab watches every kind, so each one that is not needed slows all tests.
-		"resources: {include: [kubernetes_manifest, kubernetes_config_map_v1, kubernetes_deployment_v1, kubernetes_persistent_volume_claim_v1]}")
+		"resources: {include: [kubernetes_manifest, kubernetes_config_map_v1, kubernetes_deployment_v1, kubernetes_persistent_volume_claim_v1, "+
+			strings.Join(moreTypes, ", ")+"]}")
 }
 
 // AWSProvider is Provider for an emulator of AWS, which it starts. include is the YAML list of its types.

@@ -4,6 +4,8 @@ package plugin_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -58,6 +60,7 @@ func (u *user) read(elem ...string) string {
 
 func (u *user) write(name, content string) string {
 	u.t.Helper()
+	u.must(os.MkdirAll(filepath.Dir(u.path(name)), 0o700))
 	u.must(os.WriteFile(u.path(name), []byte(content), 0o600))
 	return u.path(name)
 }
@@ -84,8 +87,11 @@ func (u *user) plugin() string {
 
 func (u *user) command(args ...string) *exec.Cmd {
 	u.t.Helper()
-	if slices.Contains([]string{"crds", "example", "import", "export"}, args[0]) {
+	if slices.Contains([]string{"crds", "example", "import", "export", "validate", "adopt"}, args[0]) {
 		args = append(args, "--provider-mirror", harness.Mirror())
+		if u.flags != nil || args[0] == "validate" { // the tests with no cluster show that an empty cache works
+			args = append(args, "--data-dir", harness.Cache())
+		}
 	}
 	return u.program(u.plugin(), slices.Concat(args, u.flags)...)
 }
@@ -120,6 +126,21 @@ func (u *user) refused(cause string, args ...string) printed {
 		u.t.Fatalf("kubectl lota %s: %v, want a failure with %q\n%s%s", args, err, cause, p.out, p.err)
 	}
 	return p
+}
+
+// exits runs a command that must end with this code.
+func (u *user) exits(code int, args ...string) printed {
+	u.t.Helper()
+	p, err := u.try(args...)
+	if exit, failed := errors.AsType[*exec.ExitError](err); failed && exit.ExitCode() != code || !failed && (code != 0 || err != nil) {
+		u.t.Fatalf("kubectl lota %s: %v, want the code %d\n%s%s", args, err, code, p.out, p.err)
+	}
+	return p
+}
+
+// manifest returns a document for an object of a generated kind, whose metadata and spec are YAML without its braces.
+func manifest(h lab.Handle, metadata, spec string) string {
+	return fmt.Sprintf("---\n{apiVersion: %s/v1alpha1, kind: %s, metadata: {name: %s, %s}, spec: {%s}}\n", h.Group, h.Kind, h.Name, metadata, spec)
 }
 
 // cli runs terraform or tofu in a directory of the home.

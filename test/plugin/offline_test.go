@@ -40,9 +40,10 @@ func TestAStateIsReadHoweverItWasSavedOrRefusedNamingTheCause(t *testing.T) {
 		}
 	}
 	for content, cause := range map[string]string{
-		passwordState[:len(passwordState)/2]:                              "the state is cut off",
-		strings.Replace(passwordState, `"version": 4`, `"version": 3`, 1): "format version 3",
-		`{"format_version": "1.0", "values": {}}`:                         "not a Terraform state",
+		passwordState[:len(passwordState)/2]:                                              "the state is cut off",
+		strings.Replace(passwordState, `"version": 4`, `"version": 3`, 1):                 "format version 3",
+		`{"format_version": "1.0", "values": {}}`:                                         "not a Terraform state",
+		`{"serial": 1, "meta": {}, "encrypted_data": "eA==", "encryption_version": "v0"}`: "is encrypted",
 		`{"version": 4}`: "no resource to import",
 		strings.ReplaceAll(passwordState, "g3n3rated", "different"): "lota-secrets.yaml exists already",
 	} {
@@ -51,19 +52,6 @@ func TestAStateIsReadHoweverItWasSavedOrRefusedNamingTheCause(t *testing.T) {
 		}
 	}
 	u.refused("absent: no such file", "import", "absent")
-}
-
-func TestImportLeavesOutWhatARealProviderStoresButRefusesToBeGiven(t *testing.T) {
-	t.Parallel()
-	u := offline(t)
-	u.stdin = `{"version": 4, "resources": [{"mode": "managed", "type": "kubernetes_config_map_v1", "name": "a",
-		"provider": "provider[\"registry.terraform.io/hashicorp/kubernetes\"]", "instances": [{"attributes": {"id": "default/a", "immutable": false,
-		"binary_data": {}, "data": {"k": "v"}, "metadata": [{"name": "a", "generate_name": "", "namespace": "default", "uid": "u"}]}}]}]}`
-	got := u.lota("import", "-", "--provider-version=kubernetes="+harness.ProviderVersions["kubernetes"])
-	wantIn(t, got.out, "spec: data: k: v immutable: false", "metadata: name: a namespace: default provider:")
-	if strings.Contains(got.err, "warning") {
-		t.Error(got.err)
-	}
 }
 
 func TestCRDsAndExamplesNeedNoCluster(t *testing.T) {

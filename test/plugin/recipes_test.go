@@ -29,7 +29,6 @@ func openCookbook(t *testing.T, s *lab.Scenario) *cookbook {
 		c.must(err)
 		return harness.PointingAt(s.Postgres).Replace(string(text))
 	}
-	c.must(os.Mkdir(c.path("examples"), 0o700))
 	c.write("examples/shared-postgresql.yaml", here("examples/shared-postgresql.yaml"))
 	c.env = append(c.env, "PATH="+filepath.Dir(c.plugin())+":"+harness.Root(".tools", "bin")+":/usr/bin:/bin")
 	for _, block := range shellBlock.FindAllStringSubmatch(here("docs/recipes.md"), -1) {
@@ -142,15 +141,15 @@ func checkTenant(t *testing.T, s *lab.Scenario) {
 		{"Grant", "role: shop_app, database: blog_posts, object_type: database, privileges: [CREATE]", "must be your own"},
 		{"Grant", "role: blog_app, database: shop_orders, object_type: database, privileges: [CREATE]", "a role of your own"},
 	}
-	manifest := func(kind, metadata, spec string) string {
-		return fmt.Sprintf("---\n{apiVersion: postgresql.lota-operator.io/v1alpha1, kind: Postgresql%s, metadata: {%s, labels: {try: it}}, spec: {provider: platform/pg-teams, %s}}\n", kind, metadata, spec)
+	attempt := func(kind, name, metadata, spec string) string {
+		return manifest(s.Handle("Postgresql"+kind, name), "labels: {try: it}, "+metadata, "provider: platform/pg-teams, "+spec)
 	}
 	// An object that claims to have lost its record can name what its deletion destroys.
-	manifests := manifest("Database", "name: forged, finalizers: [lota-operator.io/finalizer], annotations: {lota-operator.io/lineage: x}",
+	manifests := attempt("Database", "forged", "finalizers: [lota-operator.io/finalizer], annotations: {lota-operator.io/lineage: x}",
 		own+"lifecycle: {importID: blog_posts, requireApproval: Never, onDelete: Destroy}") +
-		manifest("Schema", "name: fine", "name: s, database: shop_orders, lifecycle: {onDelete: Destroy}")
+		attempt("Schema", "fine", "", "name: s, database: shop_orders, lifecycle: {onDelete: Destroy}")
 	for i, a := range attempts {
-		manifests += manifest(a.kind, fmt.Sprint("name: try", i), a.spec)
+		manifests += attempt(a.kind, fmt.Sprint("try", i), "", a.spec)
 	}
 	kubectl := func(stdin string, args ...string) {
 		_, err := s.Cluster.Kubectl(s.Context(), stdin, append(args, "--as=shop", "--namespace=shop")...)

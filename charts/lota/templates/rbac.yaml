@@ -24,6 +24,12 @@ rules:
   - apiGroups: [lotaprovider.lota-operator.io]
     resources: [lotaproviders/status, lotaproviders/finalizers, lotamodules/status, lotamodules/finalizers]
     verbs: [get, patch, update]
+  - apiGroups: [lotaprovider.lota-operator.io]
+    resources: [lotapreviews]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [lotaprovider.lota-operator.io]
+    resources: [lotapreviews/status]
+    verbs: [update]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get, list, watch, create, patch, update, delete]
@@ -65,6 +71,19 @@ aggregationRule:
     - matchLabels:
         lota-operator.io/aggregate-to-operator: "true"
 {{- end }}
+---
+# All that kubectl lota plan -f needs. Bind it in a namespace for CI; edit includes it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lota-previewer
+  labels:
+    app.kubernetes.io/name: lota-operator
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [lotaprovider.lota-operator.io]
+    resources: [lotapreviews]
+    verbs: [create, get, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -53,6 +53,11 @@ func MetadataOf(coreKind string) *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: coreKind}}
 }
 
+// MetadataOfPreviews is MetadataOf for LotaPreviews, which are large, and are read once.
+func MetadataOfPreviews() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "LotaPreview"}}
+}
+
 // AddIndexes adds the indexes that a Cluster looks things up by.
 func AddIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 	err := indexer.IndexField(ctx, MetadataOf("Secret"), indexTag, func(secret client.Object) []string { return state.IndexOf(secret) })

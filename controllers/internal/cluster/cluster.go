@@ -97,3 +97,17 @@ func (c *Cluster) crdOf(ctx context.Context, key object.Key) (*apiextensionsv1.C
 	}
 	return nil, err
 }
+
+// AllKindsSynced reports whether the caches hold the objects of every kind that the operator is allowed to watch.
+func (c *Cluster) AllKindsSynced(ctx context.Context) bool {
+	var list apiextensionsv1.CustomResourceDefinitionList
+	if c.Cached.List(ctx, &list, client.UnsafeDisableDeepCopy) != nil {
+		return false
+	}
+	for i := range list.Items {
+		if kind := c.Kinds.Of(&list.Items[i]); kinds.Established(&list.Items[i]) && !kind.Synced() && kind.Refusal() == nil {
+			return false
+		}
+	}
+	return true
+}

@@ -88,7 +88,7 @@ func (c *Cluster) LastUsers(ctx context.Context, watch schedule.Run, records *st
 // Existing returns the first of the objects that still exist: enough to name
 // some, and to tell that there are more. A record can outlive its object.
 func (c *Cluster) Existing(ctx context.Context, watch schedule.Run, keys []object.Key) ([]object.Key, error) {
-	slices.SortFunc(keys, func(a, b object.Key) int { return strings.Compare(a.String(), b.String()) })
+	slices.SortFunc(keys, object.CompareKeys)
 	var found []object.Key
 	for _, key := range keys {
 		watch.Watch(key)

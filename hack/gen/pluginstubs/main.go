@@ -35,13 +35,13 @@ var messages = []string{
 	"GetProviderSchema", "GetResourceIdentitySchemas", "ValidateProviderConfig", "ConfigureProvider", "StopProvider",
 	"ValidateResourceConfig", "UpgradeResourceState", "UpgradeResourceIdentity", "ReadResource",
 	"PlanResourceChange", "ApplyResourceChange", "ImportResourceState", "ValidateDataResourceConfig", "ReadDataSource",
-	"MoveResourceState",
+	"MoveResourceState", "ListResource",
 }
 
 // GetProviderSchema's reply gets two messages. Summary is what LOTA reads of a provider's: the schemas
 // of types are tens of MiB for a large provider, and are on disk already. Response is what LOTA tells the CLI.
 var (
-	summaryFields  = []string{"diagnostics", "provider_meta", "server_capabilities", "functions"}
+	summaryFields  = []string{"diagnostics", "provider_meta", "server_capabilities", "functions", "list_resource_schemas"}
 	responseFields = append([]string{"provider", "resource_schemas", "data_source_schemas"}, summaryFields...)
 )
 

@@ -58,8 +58,10 @@ func wordsOf(module []call) []string {
 type address struct {
 	// full is as Terraform prints it. block has no keys, as in a state's dependencies.
 	full, block string
-	module      []call
-	words       []string
+	// name is the label of the resource's block.
+	name   string
+	module []call
+	words  []string
 }
 
 func addressOf(resource tfstate.Resource, instance *tfstate.Instance) (address, error) {
@@ -68,7 +70,7 @@ func addressOf(resource tfstate.Resource, instance *tfstate.Instance) (address, 
 	if resource.Mode == tfschema.Data {
 		local = "data." + local
 	}
-	a := address{full: strings.TrimPrefix(resource.Module+"."+local, "."), block: local, module: module}
+	a := address{full: strings.TrimPrefix(resource.Module+"."+local, "."), block: local, name: resource.Name, module: module}
 	for _, c := range slices.Backward(module) {
 		a.block = "module." + c.name + "." + a.block
 	}
@@ -104,6 +106,9 @@ func parseProvider(text string) (source install.Source, name string, err error) 
 	if match == nil {
 		return source, "", fmt.Errorf("the provider %q has no registry address, as in states before Terraform 0.13: "+
 			"apply once with a newer Terraform", text)
+	}
+	if host, name, legacy := strings.Cut(match[2], "/-/"); legacy {
+		return source, "", fmt.Errorf("the provider %q has no namespace: give it one, as with terraform (or tofu) state replace-provider %[1]s %s/hashicorp/%s", match[2], host, name)
 	}
 	module, err := parseModule(match[1])
 	if err != nil {

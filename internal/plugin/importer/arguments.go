@@ -2,155 +2,184 @@ package importer
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 
-	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/lota-operator/lota/internal/document"
-	"github.com/lota-operator/lota/internal/tfschema"
+	"github.com/lota-operator/lota/internal/inputs"
+	"github.com/lota-operator/lota/internal/tfmodule"
+	"github.com/lota-operator/lota/internal/words"
 )
 
-// A state does not say which arguments were written and which were filled in, and
-// a schema does not give defaults. So every argument is kept at its present value,
-// which plans no change, less those that the provider refuses to be given.
+// A state does not say which arguments a person set, and a schema gives no defaults. So each argument starts as the
+// schema and the configuration suggest, and the provider is then asked of one at a time: is the spec still accepted
+// without it, and does the plan stay empty? Whatever is left out, and is no default, is warned of.
 
-// chooseArguments sets the arguments of every item.
-func (c *conversion) chooseArguments(ctx context.Context) error {
-	var providers []*Provider
-	groups := map[*Provider][]*item{}
-	for _, it := range c.items {
-		it.arguments = settable(it.schema, it.attributes)
-		if groups[it.provider] == nil {
-			providers = append(providers, it.provider)
+// fitting is the search for one item's arguments.
+type fitting struct {
+	*item
+	choices
+	// canPlan says that the provider plans this resource. Some do not without their settings.
+	canPlan bool
+	verdict verdict
+}
+
+func (c *conversion) chooseArguments(ctx context.Context, it *item) error {
+	f := &fitting{item: it, choices: choicesOf(it)}
+	for _, f.canPlan = range []bool{true, false} {
+		for _, option := range f.all {
+			if it.written != nil {
+				option.written = it.written.Sets(option.path)
+			}
+			option.on = c.startsOn(f, option)
 		}
-		groups[it.provider] = append(groups[it.provider], it)
+		if _, _, planned := it.foresee(ctx, f.spec(), it.instance); planned {
+			break
+		}
 	}
-	for _, provider := range providers {
-		// Each round takes an argument from every item that goes on to the next.
-		for pending := groups[provider]; len(pending) > 0; {
-			var err error
-			if pending, err = c.negotiate(ctx, provider, pending); err != nil {
-				return fmt.Errorf("validating with %s: %s", provider.Source, c.secrecy.all.Text(err.Error()))
+	if err := f.search(ctx); err != nil {
+		return fmt.Errorf("%s: checking it with %s: %s", it.address.full, it.provider.Source, c.secrecy.all.Text(err.Error()))
+	}
+	if left := f.leftOut(ctx); len(left) > 0 {
+		c.warn(it.address, "these are left out, as the provider may have computed them; add any that were set: %s", strings.Join(left, ", "))
+	}
+	if changes := f.verdict.changes; len(changes) > 0 {
+		c.warn(it.address, "its first plan may change %s", c.secrecy.all.Text(strings.Join(inputs.PathTexts(changes), ", ")))
+	}
+	for _, objection := range f.verdict.objections {
+		c.Refusals = append(c.Refusals, it.address.full+": "+c.secrecy.all.Message(objection))
+	}
+	it.arguments = f.spec()
+	return ctx.Err()
+}
+
+func (f *fitting) spec() document.Object { return f.choices.arguments(f.item) }
+
+func (c *conversion) startsOn(f *fitting, option *choice) bool {
+	field := option.field
+	sdk := f.schema.Fields["id"] != nil && f.schema.Fields["id"].Synthetic
+	switch {
+	case option.written != tfmodule.MayBeSet:
+		return option.written == tfmodule.Set
+	case field.Computed && field.Deprecated:
+		return false
+	case field.Computed && !f.canPlan && !sdk && field.Type == cty.Bool: // the framework calls whatever has a default computed
+		return true
+	case field.Computed:
+		return option.names || !option.empty && (field.Sensitive || c.variesInPlace(f.item, option.path))
+	case option.empty && !field.IsBlock: // without a plan, it may differ from a default; the SDK's collections have none
+		return !f.canPlan && (!sdk || field.Type.IsPrimitiveType())
+	default:
+		return true
+	}
+}
+
+// variesInPlace is true of a region, or the like, that not all of a provider's resources share. That cannot come from its settings.
+func (c *conversion) variesInPlace(it *item, path document.Path) bool {
+	return len(path) == 1 && words.NamesALocation(path[0].Key) && slices.ContainsFunc(c.items, func(other *item) bool {
+		theirs, _ := other.attributes[path[0].Key].(string)
+		return other.providerRef == it.providerRef && theirs != "" && theirs != it.attributes[path[0].Key]
+	})
+}
+
+// search changes one choice at a time, until none helps.
+func (f *fitting) search(ctx context.Context) (err error) {
+	if f.verdict, err = f.judge(ctx, f.spec(), f.canPlan); err != nil {
+		return err
+	}
+	for {
+		last := f.verdict
+		// What is given up is first what is empty, and what is added is first what is not.
+		for _, step := range []struct{ on, empty bool }{{true, true}, {true, false}, {false, false}, {false, true}} {
+			for _, option := range f.all {
+				if option.on == step.on && option.empty == step.empty && f.isWorthTrying(option) {
+					if err := f.try(ctx, option); err != nil {
+						return err
+					}
+				}
+			}
+		}
+		if f.verdict.compare(last) == 0 {
+			return f.dropEmptyBlocks(ctx)
+		}
+	}
+}
+
+// dropEmptyBlocks comes last, since a block is empty only once the defaults in it have gone.
+func (f *fitting) dropEmptyBlocks(ctx context.Context) error {
+	for _, option := range f.all {
+		if option.on && option.empty && option.field.IsBlock && f.isWorthTrying(option) {
+			if err := f.try(ctx, option); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
 }
 
-// negotiate returns the items that gave something up, and must be validated again.
-func (c *conversion) negotiate(ctx context.Context, provider *Provider, items []*item) (changed []*item, err error) {
-	candidates := make([]Candidate, len(items))
-	for i, it := range items {
-		candidates[i].Resource = it.schema
-		if candidates[i].Config, err = it.schema.DecodePartial(it.arguments); err != nil {
-			return nil, fmt.Errorf("%s: %w", it.address.full, err)
-		}
+func (f *fitting) isWorthTrying(option *choice) bool {
+	switch {
+	case len(f.verdict.objections) > 0:
+		return true
+	case option.on:
+		return f.canPlan && option.written != tfmodule.Set && !option.field.Computed && (option.empty || !option.field.IsBlock)
+	default:
+		return f.canPlan && !f.verdict.isPerfect()
 	}
-	objections, err := provider.Validate(ctx, candidates)
-	if err != nil {
-		return nil, err
+}
+
+// try turns a choice over, and back again unless that is better.
+func (f *fitting) try(ctx context.Context, option *choice) error {
+	before := f.spec()
+	option.on = !option.on
+	after := f.spec()
+	if reflect.DeepEqual(before, after) {
+		option.on = !option.on
+		return nil
 	}
-	for i, it := range items {
-		if it.concede(objections[i]) {
-			changed = append(changed, it)
+	v, err := f.judge(ctx, after, f.canPlan)
+	harmless := option.on || option.empty || option.field.Computed
+	switch order := v.compare(f.verdict); {
+	case err != nil:
+		return err
+	case order < 0 && (harmless || v.isPerfect()):
+		f.verdict = v
+	case order == 0 && !option.on && v.planned && (option.empty || f.createsAlike(ctx, before, after)):
+		f.verdict = v
+	default:
+		option.on = !option.on
+	}
+	return nil
+}
+
+// createsAlike reports whether the provider would make the same resource from both, so that they differ only in defaults.
+func (f *fitting) createsAlike(ctx context.Context, a, b document.Object) bool {
+	if !f.canPlan {
+		return false
+	}
+	_, fromA, plannedA := f.foresee(ctx, a, nil)
+	_, fromB, plannedB := f.foresee(ctx, b, nil)
+	return plannedA && plannedB && len(document.Diff(fromA, fromB)) == 0
+}
+
+// leftOut returns the arguments that have a value which a person may have set, and that a new resource would not get.
+func (f *fitting) leftOut(ctx context.Context) (paths []string) {
+	chosen := f.spec()
+	for _, option := range f.all {
+		if option.on || option.written == tfmodule.NotSet || option.empty && !option.field.Computed || option.field.Deprecated && option.field.Computed {
 			continue
 		}
-		for _, objection := range objections[i] {
-			c.warn(it.address, "correct its manifest, which the provider refuses: %s", c.secrecy.all.Text(objection.Message))
+		option.on = true
+		with := f.spec()
+		option.on = false
+		// A false may be set, against a default that the provider works out. No other empty value is.
+		if (!option.empty || option.field.Type == cty.Bool) && !reflect.DeepEqual(with, chosen) && !f.createsAlike(ctx, with, chosen) {
+			paths = append(paths, option.path.String())
 		}
 	}
-	return changed, nil
-}
-
-// settable returns the attributes that belong in a spec.
-func settable(resource *tfschema.Resource, attributes document.Object) document.Object {
-	sdk := resource.Fields["id"] != nil && resource.Fields["id"].Synthetic
-	return without(resource.Block, attributes, nil, func(_ document.Path, f *tfschema.Field, v document.Value) bool {
-		// In the plugin SDK a collection has no default, so leaving one out changes nothing
-		// if it is empty or computed. A computed one often lists what other resources manage.
-		idle := sdk && f.Optional && !f.IsBlock && !f.Type.IsPrimitiveType() && (f.Computed || isEmpty(v))
-		return !f.IsArgument() || f.Deprecated && f.Computed || idle
-	})
-}
-
-// concede drops the most harmless arguments that an objection may be about, if there are any.
-func (it *item) concede(objections []Objection) (conceded bool) {
-	named := func(at document.Path) bool {
-		return slices.ContainsFunc(objections, func(o Objection) bool { return slices.Equal(o.Path, at) })
-	}
-	rules := []rule{
-		// The plugin SDK stores zero values for what was never set. It cannot point into a set.
-		func(at document.Path, _ *tfschema.Field, v document.Value) bool {
-			return named(at) && (isEmpty(v) || isZero(v))
-		},
-		func(at document.Path, _ *tfschema.Field, v document.Value) bool {
-			return v == "" && named(at[:len(at)-1])
-		},
-		// Of two that exclude each other, one is enough.
-		func(at document.Path, f *tfschema.Field, _ document.Value) bool {
-			return named(at) && f.Computed && !conceded
-		},
-	}
-	for _, applies := range rules {
-		it.arguments = without(it.schema.Block, it.arguments, nil, func(at document.Path, f *tfschema.Field, v document.Value) bool {
-			drop := !f.Required && applies(at, f, v)
-			conceded = conceded || drop
-			return drop
-		})
-		if conceded {
-			break
-		}
-	}
-	return conceded
-}
-
-func isEmpty(v document.Value) bool {
-	list, isList := v.(document.List)
-	object, isObject := v.(document.Object)
-	return v == "" || isList && len(list) == 0 || isObject && len(object) == 0
-}
-
-func isZero(v document.Value) bool { return v == false || v == json.Number("0") }
-
-// rule picks fields. Their paths hold only the names of fields.
-type rule func(at document.Path, f *tfschema.Field, v document.Value) bool
-
-// without returns a block's value less the fields that drop picks, at any depth.
-// It goes through names backwards, so that name_prefix is offered before name.
-func without(block *tfschema.Block, v document.Value, at document.Path, drop rule) document.Object {
-	object, _ := v.(document.Object)
-	kept := document.Object{}
-	for _, name := range slices.Backward(document.Keys(object)) {
-		if f := block.Fields[name]; f != nil && !drop(at.Key(name), f, object[name]) {
-			kept[name] = withoutInside(f, object[name], at.Key(name), drop)
-		}
-	}
-	return kept
-}
-
-func withoutInside(f *tfschema.Field, v document.Value, at document.Path, drop rule) document.Value {
-	switch v := v.(type) {
-	case document.List:
-		if f.Nested != nil {
-			items := make(document.List, len(v))
-			for i, item := range v {
-				items[i] = without(f.Nested, item, at, drop)
-			}
-			return items
-		}
-	case document.Object:
-		if f.Nesting == tfjson.SchemaNestingModeMap {
-			items := document.Object{}
-			for key, item := range v {
-				items[key] = without(f.Nested, item, at, drop)
-			}
-			return items
-		}
-		if f.Nested != nil {
-			return without(f.Nested, v, at, drop)
-		}
-	}
-	return v
+	return slices.Compact(slices.Sorted(slices.Values(paths)))
 }

@@ -1,5 +1,5 @@
-// Package importer turns a Terraform state into manifests, Secrets and state
-// records. It calls no API, and configures no provider.
+// Package importer turns a Terraform state, or live resources, into manifests, Secrets and state
+// records. It calls no API, and only asks a provider to check and to plan.
 package importer
 
 import (
@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,19 +20,10 @@ import (
 	"github.com/lota-operator/lota/internal/plugin/naming"
 	"github.com/lota-operator/lota/internal/redact"
 	"github.com/lota-operator/lota/internal/state"
+	"github.com/lota-operator/lota/internal/tfmodule"
 	"github.com/lota-operator/lota/internal/tfschema"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
-
-// Provider is a provider at the version that wrote the state.
-type Provider struct {
-	// Source is the full address.
-	Source, Version string
-	Kinds           map[tfschema.TypeName]string
-	Schema          func(tfschema.TypeName) (*tfschema.Resource, error)
-	// Validate returns what the provider has against each of the candidates.
-	Validate func(context.Context, []Candidate) ([][]Objection, error)
-}
 
 // Options say what the objects are to be like.
 type Options struct {
@@ -45,6 +37,8 @@ type Options struct {
 	WithRecords bool
 	// Modules has, by its address, each module call that becomes one object.
 	Modules map[string]Module
+	// Config, if set, is the configuration that the state was applied from.
+	Config *tfmodule.Root
 	// Provider is called once for each provider in the state.
 	Provider func(context.Context, install.Source) (*Provider, error)
 }
@@ -56,6 +50,8 @@ type Result struct {
 	Providers []Needed
 	// Warnings say what was left out, or needs a look. They hold no secret.
 	Warnings []string
+	// Refusals are what a provider has against the manifests, which must be corrected by hand.
+	Refusals []string
 }
 
 // Needed is a LotaProvider that the user must write: a state holds no provider settings.
@@ -76,7 +72,11 @@ type item struct {
 	arguments  document.Object
 	// providerRef is the value of spec.provider.
 	providerRef string
+	group       string
 	key         object.Key
+	// written is its block, if the configuration has been read. importID is "" for a resource that has no real id.
+	written  *tfmodule.Written
+	importID string
 }
 
 type conversion struct {
@@ -84,8 +84,9 @@ type conversion struct {
 	Result
 	providers map[install.Source]*Provider
 	secrecy   secrecy
-	items     []*item
-	calls     []*carriedCall
+	// all has what is left out too.
+	all, items []*item
+	calls      []*carriedCall
 }
 
 // Convert converts every managed resource of a state.
@@ -97,58 +98,22 @@ func Convert(ctx context.Context, file *tfstate.File, options Options) (*Result,
 	if err := c.read(ctx, file); err != nil {
 		return nil, err
 	}
-	c.name()
-	if err := c.chooseArguments(ctx); err != nil {
+	result, err := c.finish(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if err := c.convertCalls(); err != nil {
-		return nil, err
-	}
-	links := newLinks(c)
 	for _, it := range c.items {
-		o := c.objectOf(it, links)
-		c.Objects = append(c.Objects, o)
-		needed := Needed{Key: o.Record.Provider, Name: it.source.Type, Source: it.source.String(), Version: it.provider.Version}
-		if !slices.Contains(c.Providers, needed) {
-			c.Providers = append(c.Providers, needed)
+		needed := Needed{Key: object.ProviderNamed(c.Namespace, it.providerRef), Name: it.source.Type, Source: it.source.String(), Version: it.provider.Version}
+		if !slices.Contains(result.Providers, needed) {
+			result.Providers = append(result.Providers, needed)
 		}
 	}
-	return &c.Result, nil
+	return result, nil
 }
 
-func (c *conversion) warn(a address, format string, args ...any) {
-	c.Warnings = append(c.Warnings, a.full+": "+fmt.Sprintf(format, args...))
-}
-
-// read fills items, and learns every secret of the state, also from what is left out.
-func (c *conversion) read(ctx context.Context, file *tfstate.File) error {
-	c.secrecy.learnOutputs(file.Outputs)
-	var all []*item
-	var defaults []string
-	for _, resource := range file.Resources {
-		source, name, err := parseProvider(resource.Provider)
-		if err != nil {
-			return err
-		}
-		defaults = append(defaults, name)
-		for _, instance := range resource.Instances {
-			it := &item{source: source, instance: instance, providerRef: cmp.Or(c.Rename[name], name)}
-			if it.address, err = addressOf(resource, instance); err != nil {
-				return err
-			}
-			if err := c.decode(ctx, it, tfschema.TypeName{Mode: resource.Mode, Name: resource.Type}); err != nil {
-				return fmt.Errorf("%s: %w", it.address.full, err)
-			}
-			all = append(all, it)
-		}
-	}
-	for name := range c.Rename {
-		if !slices.Contains(defaults, name) {
-			slices.Sort(defaults)
-			return fmt.Errorf("--provider: the state has no provider %q, only %s", name, strings.Join(slices.Compact(defaults), ", "))
-		}
-	}
-	for _, it := range all {
+// finish makes objects of all that has been decoded.
+func (c *conversion) finish(ctx context.Context) (*Result, error) {
+	for _, it := range c.all {
 		if c.isInCall(it.address) {
 			continue
 		}
@@ -159,18 +124,74 @@ func (c *conversion) read(ctx context.Context, file *tfstate.File) error {
 		it.mask.Paths = append(it.mask.Paths, c.secrecy.all.EchoPaths(it.mask, it.attributes)...)
 		c.items = append(c.items, it)
 	}
+	c.name()
+	for _, it := range c.items {
+		c.findBlock(it)
+		if err := c.chooseArguments(ctx, it); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.convertCalls(); err != nil {
+		return nil, err
+	}
+	links := newLinks(c)
+	for _, it := range c.items {
+		c.Objects = append(c.Objects, c.objectOf(it, links))
+	}
+	return &c.Result, nil
+}
+
+func (c *conversion) warn(a address, format string, args ...any) {
+	c.Warnings = append(c.Warnings, a.full+": "+fmt.Sprintf(format, args...))
+}
+
+// read fills all, and so learns every secret of the state, also from what is left out.
+func (c *conversion) read(ctx context.Context, file *tfstate.File) error {
+	c.secrecy.learnOutputs(file.Outputs)
+	var defaults []string
+	for _, resource := range file.Resources {
+		for _, instance := range resource.Instances {
+			source, name, err := parseProvider(cmp.Or(instance.Provider, resource.Provider))
+			if err != nil {
+				return err
+			}
+			defaults = append(defaults, name)
+			it := &item{source: source, instance: instance, providerRef: cmp.Or(c.Rename[name], name), group: v1alpha1.GroupOf(source.Type)}
+			if it.address, err = addressOf(resource, instance); err != nil {
+				return err
+			}
+			if ledger.IsRealID(instance.ID()) {
+				it.importID = instance.ID()
+			}
+			if it.provider, err = c.providerOf(ctx, source); err == nil {
+				err = c.decode(it, tfschema.TypeName{Mode: resource.Mode, Name: resource.Type})
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", it.address.full, err)
+			}
+			c.all = append(c.all, it)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Rename)) {
+		if !slices.Contains(defaults, name) {
+			slices.Sort(defaults)
+			return fmt.Errorf("--provider: the state has no provider %q, only %s", name, strings.Join(slices.Compact(defaults), ", "))
+		}
+	}
 	return nil
 }
 
-func (c *conversion) decode(ctx context.Context, it *item, t tfschema.TypeName) (err error) {
+// providerOf returns nil for the provider that is built in.
+func (c *conversion) providerOf(ctx context.Context, source install.Source) (_ *Provider, err error) {
+	if c.providers[source] == nil && source != builtIn {
+		c.providers[source], err = c.Provider(ctx, source)
+	}
+	return c.providers[source], err
+}
+
+func (c *conversion) decode(it *item, t tfschema.TypeName) (err error) {
 	it.schema = &tfschema.Resource{TypeName: t, Block: tfschema.NewBlock(nil)}
-	if it.source != builtIn {
-		if c.providers[it.source] == nil {
-			if c.providers[it.source], err = c.Provider(ctx, it.source); err != nil {
-				return err
-			}
-		}
-		it.provider = c.providers[it.source]
+	if it.provider != nil {
 		if it.schema, err = it.provider.Schema(t); err != nil {
 			return err
 		}
@@ -208,7 +229,7 @@ func (c *conversion) obstacle(it *item) string {
 func (c *conversion) name() {
 	wishes := make([]naming.Wish, len(c.items))
 	for i, it := range c.items {
-		it.key = object.Key{Group: v1alpha1.GroupOf(it.source.Type), Kind: it.provider.Kinds[it.schema.TypeName], Namespace: c.Namespace}
+		it.key = object.Key{Group: it.group, Kind: it.provider.Kinds[it.schema.TypeName], Namespace: c.Namespace}
 		wishes[i] = naming.Wish{Scope: it.key.Kind, Words: append([]string{c.Prefix}, it.address.words...), Identity: it.address.full}
 	}
 	for i, name := range naming.Grant(wishes, "-") {
@@ -222,7 +243,7 @@ func (it *item) record(provider object.Key) *state.Record {
 	record.SecretPaths = inputs.PathTexts(it.mask.Paths)
 	instance := *it.instance
 	// A mark of sensitivity that the configuration lacks is itself a change to Terraform.
-	instance.IndexKey, instance.Dependencies, instance.SensitiveAttributes = nil, nil, nil
+	instance.IndexKey, instance.Dependencies, instance.SensitiveAttributes, instance.Provider = nil, nil, nil, ""
 	record.Note(ledger.Carried{Instance: &instance})
 	return record
 }

@@ -3,17 +3,21 @@ package importer
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
 	"sigs.k8s.io/yaml"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/tfschema"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
@@ -24,6 +28,8 @@ const (
 		"id": {"type": "string", "optional": true, "computed": true},
 		"name": {"type": "string", "optional": true, "computed": true},
 		"name_prefix": {"type": "string", "optional": true, "computed": true},
+		"owner": {"type": "string", "optional": true, "computed": true}, "region": {"type": "string", "optional": true, "computed": true},
+		"data": {"type": ["map", "string"], "optional": true, "computed": true, "sensitive": true},
 		"legacy": {"type": "bool", "optional": true, "computed": true, "deprecated": true},
 		"size": {"type": "number", "optional": true}, "note": {"type": "string", "optional": true},
 		"password": {"type": "string", "optional": true, "sensitive": true},
@@ -42,7 +48,50 @@ func thing(fields string, instances ...string) string {
 		", instances: [{" + strings.Join(instances, "}, {") + "}]}"
 }
 
-func convertState(t *testing.T, options Options, judge func(document.Object) []Objection, resources ...string) (*Result, error) {
+// behaviour is what the provider of things does. The zero value accepts all, and cannot plan.
+type behaviour struct {
+	refuse func(document.Object) []string
+	// defaults makes it plan, as the plugin SDK does.
+	defaults document.Object
+}
+
+func (b behaviour) check(_ context.Context, r runner.Request) error {
+	var refusals runner.Diagnostics
+	if b.refuse != nil {
+		for _, name := range b.refuse(r.Resource.Encode(r.Config)) {
+			refusals = append(refusals, runner.Diagnostic{Path: name, Summary: "bad " + canary})
+		}
+	}
+	if refusals == nil {
+		return nil
+	}
+	return refusals
+}
+
+func (b behaviour) foresee(_ context.Context, r runner.Request) (before, after cty.Value, err error) {
+	if before = cty.NullVal(r.Resource.Type); b.defaults == nil {
+		return before, before, runner.Unanswered{Err: errors.New("it has crashed")}
+	}
+	defaults, err := r.Resource.DecodePartial(b.defaults)
+	if r.State != nil && err == nil {
+		before, err = ctyjson.Unmarshal(r.State.Attributes, r.Resource.Type)
+	}
+	planned := r.Config.AsValueMap()
+	for name, field := range r.Resource.Fields {
+		switch {
+		case !planned[name].IsNull():
+		case field.Computed && before.IsNull():
+			planned[name] = cty.UnknownVal(field.Type)
+		case field.Computed, !before.IsNull() && before.GetAttr(name).RawEquals(cty.StringVal("")) && b.defaults[name] == nil:
+			planned[name] = before.GetAttr(name)
+		default:
+			planned[name] = defaults.GetAttr(name)
+		}
+	}
+	return before, cty.ObjectVal(planned), err
+}
+
+func convertState(t *testing.T, options Options, behaviour behaviour, resources ...string) (*Result, error) {
 	t.Helper()
 	data, err := yaml.YAMLToJSON([]byte(`{version: 4, outputs: {o: {sensitive: true, value: 0utput-secret}}, resources: [` + strings.Join(resources, ", ") + "]}"))
 	if err != nil {
@@ -60,15 +109,7 @@ func convertState(t *testing.T, options Options, judge func(document.Object) []O
 			err := json.Unmarshal([]byte(thingSchema), &schema)
 			return tfschema.NewResource(name, &schema), err
 		},
-		Validate: func(_ context.Context, candidates []Candidate) ([][]Objection, error) {
-			all := make([][]Objection, len(candidates))
-			for i, c := range candidates {
-				if judge != nil {
-					all[i] = judge(c.Resource.Encode(c.Config))
-				}
-			}
-			return all, nil
-		},
+		Check: behaviour.check, Foresee: behaviour.foresee,
 	}
 	options.Namespace, options.OnDelete = "shop", v1alpha1.OnDeleteOrphan
 	options.Provider = func(context.Context, install.Source) (*Provider, error) { return provider, nil }
@@ -77,7 +118,7 @@ func convertState(t *testing.T, options Options, judge func(document.Object) []O
 
 func withRecords(t *testing.T, resources ...string) *Result {
 	t.Helper()
-	result, err := convertState(t, Options{WithRecords: true}, nil, resources...)
+	result, err := convertState(t, Options{WithRecords: true}, behaviour{}, resources...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -102,8 +143,9 @@ func wantSpec(t *testing.T, o *Object, fields string) {
 
 func TestAddressesBecomeNamesAndProviderConfigurationsBecomeLotaProviders(t *testing.T) {
 	const id = "attributes: {id: a}"
-	result, err := convertState(t, Options{Prefix: "old", Rename: map[string]string{"test": "infra/main"}}, nil,
+	result, err := convertState(t, Options{Prefix: "old", Rename: map[string]string{"test": "infra/main"}}, behaviour{},
 		thing("name: Plain_one", id),
+		thing("name: each", `index_key: eu, provider: 'provider["registry.opentofu.org/acme/test"].by_region["eu"]', `+id),
 		thing(`module: 'module.app["eu.west"].module.db[0]', name: this`, "index_key: 0, "+id, `index_key: "a b", `+id),
 		strings.Replace(thing("name: aliased", id), `'provider["registry.terraform.io/acme/test"]'`, `'module.app.provider["registry.opentofu.org/acme/test"].eu_west'`, 1))
 	if err != nil {
@@ -115,47 +157,15 @@ func TestAddressesBecomeNamesAndProviderConfigurationsBecomeLotaProviders(t *tes
 	}
 	if diff := cmp.Diff([]string{
 		"old-plain-one infra/main test_thing.Plain_one",
+		`old-each-eu test-by-region-eu test_thing.each["eu"]`,
 		`old-app-eu-west-db-0-this-0 infra/main module.app["eu.west"].module.db[0].test_thing.this[0]`,
 		`old-app-eu-west-db-0-this-a-b infra/main module.app["eu.west"].module.db[0].test_thing.this["a b"]`,
 		"old-aliased app-test-eu-west test_thing.aliased",
 	}, got); diff != "" {
 		t.Error(diff)
 	}
-	if got := fmt.Sprint(result.Providers); got != "[{LotaProvider infra/main test acme/test 1.2.3} {LotaProvider shop/app-test-eu-west test acme/test 1.2.3}]" {
+	if got := fmt.Sprint(result.Providers); got != "[{LotaProvider infra/main test acme/test 1.2.3} {LotaProvider shop/test-by-region-eu test acme/test 1.2.3} {LotaProvider shop/app-test-eu-west test acme/test 1.2.3}]" {
 		t.Errorf("the providers are %s", got)
-	}
-}
-
-func TestASpecHoldsTheArgumentsAtTheirPresentValues(t *testing.T) {
-	o := withRecords(t, thing("name: a", `attributes: {id: a, name: "${x}", size: 9007199254740993, note: "", password: "",
-		legacy: true, result: r3sult, tags: {}, tags_all: {a: b}, hosts: [h], rule: [{port: 0, cidr: null}]}`)).Objects[0]
-	wantSpec(t, o, `name: "${x}", size: 9007199254740993, note: "", password: "", hosts: [h], rule: [{port: 0}]`)
-}
-
-func TestArgumentsThatTheProviderRefusesAreGivenUpLeastHarmfulFirst(t *testing.T) {
-	judge := func(config document.Object) (objections []Objection) {
-		refuse := func(refused bool, names ...string) {
-			for _, name := range names {
-				if refused {
-					objections = append(objections, Objection{Path: document.Path{}.Key(name), Message: "bad " + name + " " + canary})
-				}
-			}
-		}
-		refuse(config["size"] != nil, "size")
-		refuse(config["name"] != nil && config["name_prefix"] != nil, "name", "name_prefix")
-		refuse(strings.Contains(string(document.Marshal(config["rule"])), "cidr"), "rule")
-		return objections
-	}
-	result, err := convertState(t, Options{WithRecords: true}, judge,
-		thing("name: a", `attributes: {name: n-1, name_prefix: n-, size: 0, note: "", rule: [{cidr: "", port: 0}]}`),
-		thing("name: b", `attributes: {size: 7, result: `+canary+`}`))
-	if err != nil {
-		t.Fatal(err)
-	}
-	wantSpec(t, result.Objects[0], `name: n-1, note: "", rule: [{port: 0}]`)
-	wantSpec(t, result.Objects[1], "size: 7")
-	if diff := cmp.Diff([]string{"test_thing.b: correct its manifest, which the provider refuses: bad size (sensitive)"}, result.Warnings); diff != "" {
-		t.Error(diff)
 	}
 }
 
@@ -226,7 +236,7 @@ func TestDependenciesAreDirectAndStayInsideAModuleInstance(t *testing.T) {
 }
 
 func TestWithoutRecordsNoObjectCanCreateItsResourceAgain(t *testing.T) {
-	result, err := convertState(t, Options{}, nil, thing("name: a",
+	result, err := convertState(t, Options{}, behaviour{}, thing("name: a",
 		"index_key: 0, attributes: {id: plain}", "index_key: 1, attributes: {id: none, result: "+canary+"}", "index_key: 2, attributes: {id: x-"+canary+"}"))
 	if err != nil {
 		t.Fatal(err)
@@ -261,17 +271,18 @@ func TestWhatCannotBeAnObjectIsLeftOutWithAWarning(t *testing.T) {
 func TestAStateThatCannotBeReadRightIsRefused(t *testing.T) {
 	const id = "attributes: {id: a}"
 	for resource, cause := range map[string]string{
-		thing("name: a", "schema_version: 2, "+id):         "test_thing.a: its state has schema version 2, but acme/test 1.2.3 writes 0",
-		thing("name: a", "attributes_flat: {id: a}"):       "its attributes are missing",
-		thing("name: a", "sensitive_attributes: 1, "+id):   "sensitive_attributes are malformed",
-		thing("name: a, module: 'module.['", id):           "not the address of a module",
-		"{name: a, provider: provider.aws, instances: []}": "before Terraform 0.13",
+		thing("name: a", "schema_version: 2, "+id):                               "test_thing.a: its state has schema version 2, but acme/test 1.2.3 writes 0",
+		thing("name: a", "attributes_flat: {id: a}"):                             "its attributes are missing",
+		thing("name: a", "sensitive_attributes: 1, "+id):                         "sensitive_attributes are malformed",
+		thing("name: a, module: 'module.['", id):                                 "not the address of a module",
+		"{name: a, provider: provider.aws, instances: [{}]}":                     "before Terraform 0.13",
+		thing("name: a", `provider: 'provider["registry.opentofu.org/-/null"]'`): "state replace-provider registry.opentofu.org/-/null registry.opentofu.org/hashicorp/null",
 	} {
-		if _, err := convertState(t, Options{}, nil, resource); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := convertState(t, Options{}, behaviour{}, resource); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}
-	_, err := convertState(t, Options{Rename: map[string]string{"tset": "x"}}, nil, thing("name: a", id))
+	_, err := convertState(t, Options{Rename: map[string]string{"tset": "x"}}, behaviour{}, thing("name: a", id))
 	if err == nil || !strings.Contains(err.Error(), `no provider "tset", only test`) {
 		t.Errorf("got %v", err)
 	}

@@ -27,7 +27,7 @@ type origin struct {
 func newLinks(c *conversion) *links {
 	l := &links{blocks: map[string][]*item{}, generated: map[string][]origin{}}
 	for _, it := range c.items {
-		if !c.WithRecords && !it.hasID() || it.instance.Tainted() {
+		if !c.WithRecords && it.importID == "" || it.instance.Tainted() {
 			continue
 		}
 		l.blocks[it.address.block] = append(l.blocks[it.address.block], it)

@@ -14,7 +14,6 @@ import (
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
-	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/state"
 )
@@ -59,8 +58,12 @@ func (c *conversion) objectOf(it *item, links *links) *Object {
 		Data:       map[string][]byte{},
 	}}
 	o.APIVersion, o.Kind = it.key.Group+"/"+v1alpha1.Version, it.key.Kind
-	o.Namespace, o.Name, o.Annotations = c.Namespace, it.key.Name, map[string]string{AnnotationAddress: it.address.full}
-	o.Spec.Provider, o.Spec.Lifecycle.OnDelete = it.providerRef, c.OnDelete
+	if o.Namespace, o.Name = c.Namespace, it.key.Name; it.address.block != "" {
+		o.Annotations = map[string]string{AnnotationAddress: it.address.full}
+	}
+	if o.Spec.Provider, o.Spec.Lifecycle.OnDelete = it.providerRef, c.OnDelete; it.written != nil {
+		c.carryLifecycle(it, &o.Spec.Lifecycle)
+	}
 	o.Record = it.record(o.Provider())
 	o.Arguments, _ = o.extractSecrets(it, links, nil, it.arguments).(document.Object)
 
@@ -81,15 +84,13 @@ func (c *conversion) objectOf(it *item, links *links) *Object {
 	return o
 }
 
-func (it *item) hasID() bool { return ledger.IsRealID(it.instance.ID()) }
-
 func (c *conversion) adoptByID(it *item, o *Object) {
-	switch id, path := it.instance.ID(), (document.Path{}).Key("id"); {
-	case !it.hasID():
+	switch id, path := it.importID, (document.Path{}).Key("id"); {
+	case id == "":
 		// random_password would take its id, "none", for the password.
 		o.Spec.Lifecycle.Suspend = true
 		c.warn(it.address, "suspended, because it has no id to be adopted by and would be created anew: use --records")
-	case it.mask.Covers(path):
+	case it.mask.Covers(path) || c.secrecy.all.Echoes(id):
 		o.Spec.Lifecycle.ImportIDFrom = &v1alpha1.ValueSource{SecretKeyRef: o.keep(path, id)}
 	default:
 		o.Spec.Lifecycle.ImportID = id

@@ -50,31 +50,40 @@ var outcomes = map[string]string{
 // Plan draws a plan as Terraform would.
 func Plan(w Waiting, color Color) string {
 	var b strings.Builder
-	heading := func(subject, outcome string) {
-		fmt.Fprintf(&b, "%s\n", color.paint(bold, Line("# "+subject+" "+outcome)))
+	outcome := outcomeOf(w.Plan)
+	if w.Reason == v1alpha1.ReasonDrifted {
+		outcome = "has drifted, and is only observed"
 	}
-	switch resources := w.Plan.Resources; {
-	case w.Reason == v1alpha1.ReasonDrifted:
-		heading(w.Object.String(), "has drifted, and is only observed")
-	case len(resources) > 0:
-		heading(w.Object.String(), fmt.Sprintf("will change %d of its resources", len(resources)+int(w.Plan.OmittedResources)))
-	default:
-		heading(w.Object.String(), outcomes[w.Plan.Action])
-	}
-	drawChanges(&b, w.Plan.Changes, color)
-	for _, resource := range w.Plan.Resources {
-		b.WriteString("\n")
-		heading(resource.Address, outcomes[resource.Action])
-		drawChanges(&b, resource.Changes, color)
-	}
-	if w.Plan.OmittedChanges > 0 {
-		fmt.Fprintf(&b, "    # and %d more changes, too many for the object's status\n", w.Plan.OmittedChanges)
-	}
-	if w.Plan.OmittedResources > 0 {
-		fmt.Fprintf(&b, "\n# and %d more resources, too many for the object's status\n", w.Plan.OmittedResources)
-	}
+	drawHeading(&b, w.Object.String(), outcome, color)
+	drawPlan(&b, w.Plan, color)
 	fmt.Fprintf(&b, "\nPlan %s. %s\n", Line(w.Plan.ID), Line(w.Reason+": "+w.Message))
 	return b.String()
+}
+
+func outcomeOf(plan v1alpha1.Plan) string {
+	if n := len(plan.Resources) + int(plan.OmittedResources); n > 0 {
+		return fmt.Sprintf("will change %d of its resources", n)
+	}
+	return outcomes[plan.Action]
+}
+
+func drawHeading(b *strings.Builder, subject, outcome string, color Color) {
+	fmt.Fprintf(b, "%s\n", color.paint(bold, Line("# "+subject+" "+outcome)))
+}
+
+func drawPlan(b *strings.Builder, plan v1alpha1.Plan, color Color) {
+	drawChanges(b, plan.Changes, color)
+	for _, resource := range plan.Resources {
+		b.WriteString("\n")
+		drawHeading(b, resource.Address, outcomes[resource.Action], color)
+		drawChanges(b, resource.Changes, color)
+	}
+	if plan.OmittedChanges > 0 {
+		fmt.Fprintf(b, "    # and %d more changes, too many for the object's status\n", plan.OmittedChanges)
+	}
+	if plan.OmittedResources > 0 {
+		fmt.Fprintf(b, "\n# and %d more resources, too many for the object's status\n", plan.OmittedResources)
+	}
 }
 
 // Changes counts the attributes that a plan changes.

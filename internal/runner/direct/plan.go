@@ -3,6 +3,8 @@ package direct
 import (
 	"context"
 
+	"github.com/lota-operator/lota/internal/tfschema"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
@@ -45,7 +47,9 @@ func (o operation) plan(ctx context.Context) (*runner.Plan, error) {
 		saved.step, err = o.planDelete(ctx, prior)
 	case refreshed == nil:
 		plan.Action, plan.After = runner.Create, o.Config
-		saved.step, err = o.planStep(ctx, o.nothing(), o.Config)
+		if saved.step, err = o.planStep(ctx, o.nothing(), o.Config); o.Preview {
+			plan.After = saved.step.planned.value
+		}
 	default:
 		saved.step, err = o.planChange(ctx, prior, plan)
 	}
@@ -60,6 +64,10 @@ func (o operation) plan(ctx context.Context) (*runner.Plan, error) {
 
 func (o operation) validate(ctx context.Context) error {
 	e := o.encoder()
+	if o.Resource.Mode == tfschema.Data {
+		return o.ask(ctx, e, "ValidateDataResourceConfig",
+			&tfplugin.ValidateDataResourceConfig_Request{TypeName: o.Resource.Name, Config: e.encode(o.Config)}, &tfplugin.ValidateDataResourceConfig_Response{})
+	}
 	return o.ask(ctx, e, "ValidateResourceConfig",
 		&tfplugin.ValidateResourceConfig_Request{TypeName: o.Resource.Name, Config: e.encode(o.Config), ClientCapabilities: tfplugin.Capabilities},
 		&tfplugin.ValidateResourceConfig_Response{})

@@ -40,13 +40,12 @@ func (o operation) find(ctx context.Context, at runner.Locator) (_ *tfstate.Inst
 }
 
 func (o operation) readData(ctx context.Context) (*tfstate.Instance, error) {
-	e := o.encoder()
-	config := e.encode(o.Config)
-	err := o.ask(ctx, e, "ValidateDataResourceConfig",
-		&tfplugin.ValidateDataResourceConfig_Request{TypeName: o.Resource.Name, Config: config}, &tfplugin.ValidateDataResourceConfig_Response{})
+	err := o.validate(ctx)
 	if err != nil {
 		return nil, err
 	}
+	e := o.encoder()
+	config := e.encode(o.Config)
 	var read tfplugin.ReadDataSource_Response
 	err = o.ask(ctx, e, "ReadDataSource",
 		&tfplugin.ReadDataSource_Request{TypeName: o.Resource.Name, Config: config, ProviderMeta: o.meta(), ClientCapabilities: tfplugin.Capabilities}, &read)

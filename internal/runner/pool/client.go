@@ -52,7 +52,8 @@ type Traits struct {
 	// MetaSchema is that of provider_meta, or nil.
 	MetaSchema *tfplugin.Schema
 	Functions  map[string]*tfplugin.Function
-	// Identities are by resource type.
+	// Lists and Identities are by resource type.
+	Lists      map[string]*tfplugin.Schema
 	Identities map[string]Identity
 }
 
@@ -67,18 +68,21 @@ func (d death) Unwrap() error { return d.error }
 // Died reports whether an error comes from the end of a provider's process.
 func Died(err error) bool { return errors.As(err, new(death)) }
 
+func (c *client) method(name string) string {
+	if c.version == 5 {
+		return "/tfplugin5.Provider/" + cmp.Or(namesIn5[name], name)
+	}
+	return "/tfplugin6.Provider/" + name
+}
+
 // invoke makes one call. An error means that the provider gave no reply.
 func (c *client) invoke(ctx context.Context, name string, request, reply proto.Message) error {
 	c.calls.Add(1)
-	method := "/tfplugin6.Provider/" + name
-	if c.version == 5 {
-		method = "/tfplugin5.Provider/" + cmp.Or(namesIn5[name], name)
-	}
 	limit := runner.MostAnswerBytes
 	if strings.HasPrefix(name, "Get") { // a schema is about no object
 		limit = math.MaxInt32
 	}
-	err := c.conn.Invoke(ctx, method, request, reply, grpc.MaxCallRecvMsgSize(limit))
+	err := c.conn.Invoke(ctx, c.method(name), request, reply, grpc.MaxCallRecvMsgSize(limit))
 	switch code := status.Code(err); {
 	case err == nil:
 		return nil
@@ -107,8 +111,8 @@ type Reply interface {
 }
 
 // sortOut returns a reply's diagnostics, whose paths lie in block.
-func sortOut(r Reply, block *tfschema.Block) (errs, warnings runner.Diagnostics) {
-	for _, d := range r.GetDiagnostics() {
+func sortOut(diagnostics []*tfplugin.Diagnostic, block *tfschema.Block) (errs, warnings runner.Diagnostics) {
+	for _, d := range diagnostics {
 		diagnostic := runner.Diagnostic{Path: block.PathOf(d.GetAttribute().Path()).String(), Summary: d.GetSummary(), Detail: d.GetDetail()}
 		switch d.GetSeverity() {
 		case tfplugin.Diagnostic_ERROR:
@@ -123,7 +127,7 @@ func sortOut(r Reply, block *tfschema.Block) (errs, warnings runner.Diagnostics)
 // refusalIn returns the provider's own errors, or nil.
 func refusalIn(r Reply, block func() *tfschema.Block) error {
 	if len(r.GetDiagnostics()) > 0 {
-		if errs, _ := sortOut(r, block()); errs != nil {
+		if errs, _ := sortOut(r.GetDiagnostics(), block()); errs != nil {
 			return errs
 		}
 	}
@@ -138,7 +142,7 @@ func (c *client) setUp(ctx context.Context, name string, request proto.Message, 
 	if err := c.invoke(ctx, name, request, into); err != nil {
 		return err
 	}
-	errs, warnings := sortOut(into, c.settings)
+	errs, warnings := sortOut(into.GetDiagnostics(), c.settings)
 	if c.warnings = append(c.warnings, warnings...); errs != nil {
 		return errs
 	}
@@ -157,7 +161,7 @@ func (c *client) introduce(ctx context.Context, known *Traits) error {
 	if err := c.setUp(ctx, "GetProviderSchema", &tfplugin.GetProviderSchema_Request{}, &schema); err != nil || known != nil {
 		return err
 	}
-	c.traits = &Traits{Capabilities: schema.GetServerCapabilities(), Functions: schema.GetFunctions(), Identities: map[string]Identity{}}
+	c.traits = &Traits{Capabilities: schema.GetServerCapabilities(), Functions: schema.GetFunctions(), Lists: schema.GetListResourceSchemas(), Identities: map[string]Identity{}}
 	if schema.GetProviderMeta().GetBlock() != nil {
 		c.traits.MetaSchema = schema.GetProviderMeta()
 	}

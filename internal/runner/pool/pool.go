@@ -206,6 +206,8 @@ func (p *Pool) open(ctx context.Context, r recipe) (*client, error) {
 		p.mu.Lock()
 		p.traits[r.Package.Binary] = c.traits
 		p.mu.Unlock()
+	}
+	if err == nil && !r.Unconfigured {
 		err = c.validateSettings(ctx, r.settings)
 	}
 	if err != nil {

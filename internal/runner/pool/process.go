@@ -58,7 +58,9 @@ func (s *process) configure(delay time.Duration) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.born = time.Now()
+	if s.born = time.Now(); s.recipe.Unconfigured {
+		return c, nil
+	}
 	if err := c.configure(ctx, s.recipe.settings); err != nil {
 		s.pool.end(c)
 		return nil, startError{err, c.warnings}

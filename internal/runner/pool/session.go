@@ -131,7 +131,7 @@ func (l *lease) invoke(ctx context.Context, name string, request, reply proto.Me
 	err := c.invoke(ctx, name, request, reply)
 	failed := err != nil && ctx.Err() == nil
 	if r, ok := reply.(Reply); ok && len(r.GetDiagnostics()) > 0 {
-		errs, warnings := sortOut(r, s.blockOf(name, request))
+		errs, warnings := sortOut(r.GetDiagnostics(), s.blockOf(name, request))
 		s.use.Warnings.Add(warnings)
 		failed = failed || errs != nil && !strings.HasPrefix(name, "Validate") // a new process would not mend a bad argument
 	}

@@ -69,7 +69,7 @@ func (e *Engine) Find(ctx context.Context, request runner.Request, at runner.Loc
 
 // Read implements runner.Engine.
 func (e *Engine) Read(ctx context.Context, request runner.Request) (*tfstate.Instance, error) {
-	if request.Routine { // a second read by the CLI could only say the same, and some data sources issue a credential at each
+	if request.Routine || request.Preview { // a second read by the CLI could only say the same, and some data sources issue a credential at each
 		return e.warm.Read(ctx, request)
 	}
 	w, err := e.open(ctx, request)

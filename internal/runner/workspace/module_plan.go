@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zclconf/go-cty/cty"
+
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/lota-operator/lota/internal/document"
@@ -153,7 +155,23 @@ func (m *moduleRun) Details(ctx context.Context) error {
 		}
 	}
 	m.sortSteps()
+	m.foreseeOutputs(shown.OutputChanges)
 	return nil
+}
+
+func (m *moduleRun) foreseeOutputs(changes map[string]*tfjson.Change) {
+	values := map[string]cty.Value{}
+	for name, change := range changes {
+		values[name] = plannedValue(change.After, change.AfterUnknown)
+	}
+	m.plan.Foreseen = tfschema.NewBlock(nil).Encode(cty.ObjectVal(values))
+	secrecy := m.plan.Foreseen[secrecyOutput]
+	delete(m.plan.Foreseen, secrecyOutput)
+	for name := range m.plan.Foreseen {
+		if document.Get(secrecy, document.Path{}.Key(name)) != false || m.Tree.Outputs[name].Sensitive {
+			m.plan.ForeseenSecret = append(m.plan.ForeseenSecret, name)
+		}
+	}
 }
 
 func (m *moduleRun) stepOf(resource *tfjson.ResourceChange) (step runner.Step, err error) {

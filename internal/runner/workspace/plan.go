@@ -14,6 +14,9 @@ const exitChanges = 2
 
 // Plan implements runner.Engine.
 func (e *Engine) Plan(ctx context.Context, request runner.Request) (*runner.Plan, error) {
+	if request.Preview { // a configuration has no way to spell an unknown value, and nothing is changed
+		return e.warm.Plan(ctx, request)
+	}
 	if plan, err := e.checkWarm(ctx, request); plan != nil || err != nil {
 		return plan, err
 	}

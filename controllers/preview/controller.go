@@ -1,0 +1,135 @@
+// Package preview is the controller of LotaPreviews. It works out which objects some manifests would touch,
+// has each planned after its sources, and reports. The only thing that it writes is the LotaPreview.
+package preview
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/controllers/internal/cluster"
+	"github.com/lota-operator/lota/controllers/internal/lifetime"
+	objectcontroller "github.com/lota-operator/lota/controllers/object"
+	"github.com/lota-operator/lota/internal/document"
+)
+
+const (
+	// Workers is how many previews run at once.
+	Workers = 4
+	// longestRun bounds a preview, and it removes itself at the age of longestLife.
+	longestRun, longestLife = 10 * time.Minute, 15 * time.Minute
+	progressInterval        = time.Second
+)
+
+// Controller is keyed by LotaPreview. Its fields must be set.
+type Controller struct {
+	Cluster *cluster.Cluster
+	Objects *objectcontroller.Controller
+	Queue   priorityqueue.PriorityQueue[client.ObjectKey]
+	Life    *lifetime.Lifetime
+	Shard   lifetime.Shard
+}
+
+// Reconcile runs a preview that is not done, if it is this shard's, and removes one that is old.
+func (c *Controller) Reconcile(ctx context.Context, key client.ObjectKey) (reconcile.Result, error) {
+	if !c.Life.Leading() {
+		return reconcile.Result{RequeueAfter: time.Second}, nil
+	}
+	p := &v1alpha1.LotaPreview{}
+	if err := c.Cluster.Live.Get(ctx, key, p); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	end := p.CreationTimestamp.Add(longestLife)
+	if time.Now().After(end) {
+		return reconcile.Result{}, client.IgnoreNotFound(c.Cluster.Cached.Delete(ctx, p, client.Preconditions{UID: &p.UID}))
+	}
+	var err error
+	if !p.Status.Done && (p.Status.ServedBy == "" || p.Status.ServedBy == c.Shard.Lease()) {
+		err = c.run(ctx, p)
+	}
+	if apierrors.IsConflict(err) || errors.Is(err, errNotSynced) { // another shard was quicker, or this one has just started
+		return reconcile.Result{RequeueAfter: time.Second}, nil
+	}
+	if err = client.IgnoreNotFound(err); err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: max(time.Until(end), time.Second)}, nil
+}
+
+func (c *Controller) run(ctx context.Context, p *v1alpha1.LotaPreview) error {
+	s, err := c.newSet(ctx, p)
+	if refusal, refused := errors.AsType[refusal](err); refused {
+		p.Status = v1alpha1.LotaPreviewStatus{Done: true, Refusal: string(refusal)}
+		return c.Cluster.Cached.Status().Update(ctx, p)
+	}
+	if err != nil || !c.isOurs(ctx, s) {
+		return err
+	}
+	p.Status = v1alpha1.LotaPreviewStatus{ServedBy: c.Shard.Lease(), Total: int32(len(s.members))}
+	if err := c.Cluster.Cached.Status().Update(ctx, p); err != nil {
+		return err
+	}
+
+	planning, cancel := context.WithTimeoutCause(ctx, longestRun, errors.New("the preview has run past its "+longestRun.String()))
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		s.plan(planning)
+	}()
+	defer func() {
+		cancel()
+		<-done
+	}()
+	for !p.Status.Done {
+		select {
+		case <-done:
+			p.Status.Done, p.Status.Results = true, bounded(s.results())
+		case <-time.After(progressInterval):
+		}
+		p.Status.Planned = s.planned.Load()
+		// This is also how it learns that the preview has been deleted. After a shutdown it fails, and the next leader starts anew.
+		if err := c.Cluster.Cached.Status().Update(ctx, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isOurs goes by the first object whose LotaProvider or LotaModule exists. With none, any shard can say so.
+func (c *Controller) isOurs(ctx context.Context, s *set) bool {
+	for _, m := range s.members {
+		if m.object == nil {
+			continue
+		}
+		if server, _ := c.Cluster.Server(ctx, s.previewer.ServerOf(ctx, m.object), false); server != nil { // a cache that fails knows of none
+			return c.Shard.Has(server)
+		}
+	}
+	return true
+}
+
+// bounded leaves out the details of the later results, if all would not fit in a status.
+func bounded(results []v1alpha1.PreviewResult) []v1alpha1.PreviewResult {
+	const bareResult = 250
+	room := v1alpha1.MostPreviewBytes - bareResult*len(results)
+	for i := range results {
+		r := &results[i]
+		if room -= len(r.Message); room < 0 {
+			r.Message = ""
+		}
+		if size := len(document.Marshal(r.Plan)); size <= room || r.Plan == nil {
+			room -= size
+			continue
+		}
+		r.Plan = &v1alpha1.Plan{
+			Action: r.Plan.Action, OmittedChanges: r.Plan.OmittedChanges + int32(len(r.Plan.Changes)), OmittedResources: r.Plan.OmittedResources + int32(len(r.Plan.Resources)),
+		}
+	}
+	return results
+}

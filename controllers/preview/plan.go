@@ -1,0 +1,132 @@
+package preview
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/inputs"
+	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/problem"
+)
+
+// plan plans each member once its sources are, and the deletions last, since an heir may take their records.
+func (s *set) plan(ctx context.Context) {
+	s.writers = map[object.Key]*member{}
+	for _, m := range s.members {
+		if m.object != nil && !m.pruned && m.object.Spec.WriteSecret != nil {
+			s.writers[m.object.Output()] = m
+		}
+	}
+	needs := map[object.Key][]object.Key{}
+	for _, m := range s.members {
+		needs[m.key] = s.needsOf(m)
+	}
+	for _, m := range s.members {
+		if cycle := object.FindCycle(m.key, func(key object.Key) []object.Key { return needs[key] }); cycle != nil {
+			m.fail(v1alpha1.ReasonDependencyCycle, "It would wait for "+cycle[1].String()+", which leads back to it.")
+		}
+	}
+	for _, pruned := range []bool{false, true} {
+		var all sync.WaitGroup
+		for _, m := range s.members {
+			if m.pruned == pruned {
+				all.Go(func() { s.planMember(ctx, m, needs[m.key]) })
+			}
+		}
+		all.Wait()
+	}
+}
+
+// needsOf returns the members that must be planned before one. A Secret that a member writes stands for that member.
+func (s *set) needsOf(m *member) (keys []object.Key) {
+	if m.object == nil || m.pruned {
+		return nil
+	}
+	for _, key := range m.object.References() {
+		if source := s.byKey[key]; source != nil && !source.pruned {
+			keys = append(keys, key)
+		}
+	}
+	for _, key := range m.object.KeySources() {
+		if writer := s.writers[key]; writer != nil && writer != m {
+			keys = append(keys, writer.key)
+		}
+	}
+	return keys
+}
+
+func (s *set) planMember(ctx context.Context, m *member, needs []object.Key) {
+	defer s.planned.Add(1)
+	defer close(m.done)
+	if m.object == nil {
+		return
+	}
+	touched := !m.follows || slices.ContainsFunc(m.object.KeySources(), s.isChanged) || slices.ContainsFunc(m.object.References(), s.isPruned)
+	for _, key := range needs {
+		<-s.byKey[key].done
+		touched = touched || s.byKey[key].changes()
+	}
+	switch {
+	case m.pruned:
+		m.prospect = s.previewer.Delete(ctx, new(*m.object), s.staysInUse(m.key))
+	case touched:
+		m.prospect = s.previewer.Apply(ctx, new(*m.object))
+		m.prospect.Follows = m.follows
+	}
+}
+
+func (m *member) changes() bool { return m.prospect.Resource != nil && m.prospect.Resource.Changes }
+
+func (s *set) isPruned(key object.Key) bool { return s.byKey[key] != nil && s.byKey[key].pruned }
+
+// staysInUse reports whether an object that has a resource would still refer to one that is pruned. All such are members.
+func (s *set) staysInUse(key object.Key) bool {
+	return slices.ContainsFunc(s.members, func(m *member) bool {
+		return !m.pruned && m.object != nil && s.live[m.key] != nil && slices.Contains(m.object.References(), key)
+	})
+}
+
+// Object implements inputs.Foresight.
+func (s *set) Object(key object.Key) (*inputs.Foreseen, error) {
+	m := s.byKey[key]
+	switch {
+	case m == nil || !m.pruned && !m.isDone():
+		return nil, nil
+	case m.pruned:
+		return nil, problem.New(v1alpha1.ReasonWaitingForInput, "It would wait for %s, which would be deleted", key)
+	case m.prospect.Action == v1alpha1.PreviewFail && s.live[key] == nil:
+		return nil, problem.New(v1alpha1.ReasonWaitingForInput, "It would wait for %s, which would fail", key)
+	default:
+		return m.prospect.Resource, nil
+	}
+}
+
+func (m *member) isDone() bool {
+	select {
+	case <-m.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// Key implements inputs.Foresight.
+func (s *set) Key(source object.Key, key string) (document.Value, bool) {
+	if writer := s.writers[source]; writer != nil && writer.isDone() && (writer.changes() || s.live[writer.key] == nil) {
+		return document.Unknown{}, true
+	}
+	return s.keyOf(source, key)
+}
+
+// results leaves out the followers to which nothing would happen.
+func (s *set) results() (results []v1alpha1.PreviewResult) {
+	for _, m := range s.members {
+		if r := m.prospect.PreviewResult; r.Kind != "" && (!m.follows || r.Action != v1alpha1.PreviewNone || r.Reason != "") {
+			results = append(results, r)
+		}
+	}
+	return results
+}

@@ -1,0 +1,158 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+)
+
+// Previewed is what would happen to one object.
+type Previewed struct {
+	Namespace string `json:"namespace"`
+	v1alpha1.PreviewResult
+}
+
+// Changes reports whether applying the manifests would do anything to the object's resource or its record, or try to.
+func (p Previewed) Changes() bool {
+	return p.Action != v1alpha1.PreviewNone || p.Imports || p.MovedFrom != "" || p.waits()
+}
+
+func (p Previewed) waits() bool {
+	return p.Action != v1alpha1.PreviewFail && p.Reason != "" && p.Reason != v1alpha1.ReasonSuspended && p.Reason != v1alpha1.ReasonMoved
+}
+
+var previewOutcomes = map[string]string{
+	v1alpha1.PreviewNone:   "will not be changed",
+	v1alpha1.PreviewRetain: "will be deleted, and its resource retained",
+	v1alpha1.PreviewOrphan: "will be deleted, and its resource left as it is, no longer managed",
+	v1alpha1.PreviewMove:   "will be deleted, and its resource moved",
+	v1alpha1.PreviewFail:   "will fail",
+}
+
+// Tally counts resources, and its last two fields objects.
+type Tally struct{ Import, Add, Change, Destroy, Keep, Move, Waiting, Failed int }
+
+// Count sums up a preview. A replacement counts as one to add and one to destroy, as in Terraform.
+func Count(results []Previewed) (t Tally) {
+	for _, r := range results {
+		if r.Plan == nil || len(r.Plan.Resources)+int(r.Plan.OmittedResources) == 0 {
+			t.add(r.Action, 1)
+		} else {
+			for _, resource := range r.Plan.Resources {
+				t.add(resource.Action, 1)
+			}
+			// The most drastic come first, so the rest are no worse than the last.
+			last := r.Plan.Action
+			if n := len(r.Plan.Resources); n > 0 {
+				last = r.Plan.Resources[n-1].Action
+			}
+			t.add(last, int(r.Plan.OmittedResources))
+		}
+		for counter, counts := range map[*int]bool{&t.Import: r.Imports, &t.Move: r.MovedFrom != "", &t.Waiting: r.waits()} {
+			if counts {
+				*counter++
+			}
+		}
+	}
+	return t
+}
+
+func (t *Tally) add(action string, n int) {
+	switch action {
+	case "Create":
+		t.Add += n
+	case "Update":
+		t.Change += n
+	case "Replace":
+		t.Add, t.Destroy = t.Add+n, t.Destroy+n
+	case "Delete":
+		t.Destroy += n
+	case v1alpha1.PreviewRetain, v1alpha1.PreviewOrphan, "Forget":
+		t.Keep += n
+	case v1alpha1.PreviewFail:
+		t.Failed += n
+	}
+}
+
+func (t Tally) String() string {
+	if t == (Tally{}) {
+		return "No changes."
+	}
+	some := func(n int, format string) string {
+		if n == 0 {
+			return ""
+		}
+		return fmt.Sprintf(format, n)
+	}
+	return "Plan: " + some(t.Import, "%d to import, ") + fmt.Sprintf("%d to add, %d to change, %d to destroy", t.Add, t.Change, t.Destroy) +
+		some(t.Move, ", %d to move") + some(t.Keep, ", %d to let go of") + "." + some(t.Waiting, " %d would wait.") + some(t.Failed, " %d would fail.")
+}
+
+// Preview draws what would change, and ends in a count.
+func Preview(results []Previewed, color Color) string {
+	return drawPreview(results, color) + color.paint(bold, Count(results).String()) + "\n"
+}
+
+func drawPreview(results []Previewed, color Color) string {
+	var b strings.Builder
+	for _, r := range results {
+		if !r.Changes() && r.Reason == "" {
+			continue
+		}
+		outcome := cmp.Or(previewOutcomes[r.Action], outcomes[r.Action])
+		if r.Plan != nil {
+			outcome = outcomeOf(*r.Plan)
+		}
+		drawHeading(&b, r.Kind+" "+r.Namespace+"/"+r.Name, outcome, color)
+		for _, note := range []struct {
+			applies bool
+			text    string
+		}{
+			{r.Follows, "it is not among the manifests, and follows one of its sources"},
+			{r.Imports, "its resource is imported first"},
+			{r.MovedFrom != "", "it takes over the resource of " + r.MovedFrom},
+		} {
+			if note.applies {
+				fmt.Fprintf(&b, "  # %s\n", Line(note.text))
+			}
+		}
+		if r.Plan != nil {
+			drawPlan(&b, *r.Plan, color)
+		}
+		if why := strings.TrimPrefix(r.Reason+": "+r.Message, ": "); why != "" {
+			fmt.Fprintf(&b, "  %s %s\n", color.paint(red, "!"), Line(why))
+		}
+		b.WriteString("\n")
+	}
+	return b.String()
+}
+
+// longestComment keeps within the 65,536 characters that a comment on a pull request may have.
+const longestComment = 60_000
+
+var (
+	backticks = regexp.MustCompile("`+")
+	signs     = regexp.MustCompile(`(?m)^  ([-+!]) `)
+)
+
+// PreviewMarkdown is Preview for a pull request. All text from users and providers is inside one fence, which none of it can close.
+func PreviewMarkdown(results []Previewed) string {
+	text := "**" + Count(results).String() + "**\n"
+	details := signs.ReplaceAllString(drawPreview(results, false), "$1   ") // a diff is coloured by its first column
+	if details == "" {
+		return text
+	}
+	// A run of backticks takes room twice more, in the fences.
+	fence := "```"
+	for _, run := range backticks.FindAllString(details, -1) {
+		fence = max(fence, run+"`")
+	}
+	cut := ""
+	if room := max(longestComment-2*len(fence), 0); len(details) > room {
+		details, cut = details[:strings.LastIndex(details[:room], "\n")+1], "\nThe rest is left out, to fit in a comment. The count covers all of it.\n"
+	}
+	return fmt.Sprintf("%s\n%sdiff\n%s\n%s\n%s", text, fence, strings.TrimRight(details, "\n"), fence, cut)
+}

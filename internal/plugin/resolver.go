@@ -1,0 +1,32 @@
+package plugin
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/inputs"
+	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/redact"
+	"github.com/lota-operator/lota/internal/state"
+)
+
+// newResolver returns what reads sources as the operator does, with the user's own rights.
+func (c *cluster) newResolver(installer *install.Installer, stateNamespace string, redactor *redact.Redactor) *inputs.Resolver {
+	return &inputs.Resolver{Core: c.core, Objects: asRecorded{c}, Records: state.NewStore(c.core, stateNamespace), Installer: installer, Redactor: redactor}
+}
+
+// asRecorded presents every object as Ready, so that references are read from
+// its record. Objects are often suspended, and so not Ready, while they move.
+type asRecorded struct{ cluster *cluster }
+
+func (r asRecorded) Get(ctx context.Context, key object.Key) (*object.Object, error) {
+	l, err := r.cluster.get(ctx, key)
+	if l == nil || err != nil {
+		return nil, err
+	}
+	l.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, ObservedGeneration: l.Generation}}
+	return l.Object, nil
+}
