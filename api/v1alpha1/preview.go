@@ -98,7 +98,7 @@ type PreviewResult struct {
 	Name  string `json:"name"`
 	// None, Create, Update, Replace, Delete, Retain, Orphan, Move or Fail.
 	Action string `json:"action"`
-	// The reason and the message of the Ready condition, if the object would wait or fail.
+	// The reason and the message of the Ready condition, if the object would wait or fail; or NotPreviewed.
 	// +optional
 	Reason string `json:"reason,omitempty"`
 	// +optional
@@ -115,6 +115,9 @@ type PreviewResult struct {
 	// +optional
 	Plan *Plan `json:"plan,omitempty"`
 }
+
+// PreviewUnplanned is the reason of a result that may have a change which a preview cannot show.
+const PreviewUnplanned = "NotPreviewed"
 
 // The actions of a PreviewResult that no Plan has.
 const (

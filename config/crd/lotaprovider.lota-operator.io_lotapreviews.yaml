@@ -224,7 +224,7 @@ spec:
                       type: object
                     reason:
                       description: The reason and the message of the Ready condition,
-                        if the object would wait or fail.
+                        if the object would wait or fail; or NotPreviewed.
                       type: string
                   required:
                   - action

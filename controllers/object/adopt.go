@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lota-operator/lota/controllers/internal/report"
-
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/controllers/internal/report"
 	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
@@ -90,7 +89,7 @@ func (r *run) noteIdleImport() {
 }
 
 func (r *run) importResource(ctx context.Context, id, doing string) error {
-	if err := r.checkRules(ctx, id); err != nil {
+	if err := r.checkRead(ctx, id); err != nil {
 		return err
 	}
 	importing, cancel := r.withDeadline(ctx)

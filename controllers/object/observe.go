@@ -3,30 +3,37 @@ package object
 import (
 	"context"
 
-	"github.com/lota-operator/lota/internal/tfstate"
-
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/controllers/internal/report"
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/problem"
 	"github.com/lota-operator/lota/internal/runner"
+	"github.com/lota-operator/lota/internal/tfstate"
 )
 
-// observe refreshes a resource that LOTA must not change, and reports where it differs from the spec.
-func (r *run) observe(ctx context.Context) error {
+// refreshObserved reads a resource that LOTA must not change.
+func (r *run) refreshObserved(ctx context.Context) (*planned, error) {
 	switch {
 	case r.record.Lost():
-		return problem.New(v1alpha1.ReasonStateLost, "The state record is missing").
+		return nil, problem.New(v1alpha1.ReasonStateLost, "The state record is missing").
 			Advise("Restore %s from a backup, or name the resource: %s", r.Records.SecretKey(r.key), r.patchCommand("importID", `"THE-ID"`))
 	case r.record.State() == nil:
-		return problem.Invalid("spec.lifecycle: mode Observe needs importID or importIDFrom, since there is no state yet")
+		return nil, problem.Invalid("spec.lifecycle: mode Observe needs importID or importIDFrom, since there is no state yet")
 	}
 	plan, err := r.plan(ctx, runner.Refresh, ledger.Current, r.record.State())
+	if err == nil {
+		plan.Discard()
+	}
+	return plan, err
+}
+
+// observe reports where such a resource differs from the spec.
+func (r *run) observe(ctx context.Context) error {
+	plan, err := r.refreshObserved(ctx)
 	if err != nil {
 		return err
 	}
-	plan.Discard()
 	action, changes := runner.Create, r.unmet(nil, r.attributesOf(plan.Refreshed), r.resource.Encode(r.inputs.Config))
 	p := problem.New(v1alpha1.ReasonDrifted, "The resource is not found any more").
 		Advise("Nothing is changed in mode Observe. Bring the resource back, or stop observing it: kubectl delete %s", r.key.Kubectl())

@@ -81,10 +81,13 @@ func (p *Previewer) take(ctx context.Context, o *object.Object, step func(*run, 
 			return prospect
 		}
 		failed := report.AsProblem(err, v1alpha1.ReasonPlanFailed)
-		if failed.Reason != v1alpha1.ReasonSuspended && failed.Reason != v1alpha1.ReasonMoved {
+		switch prospect.Plan, prospect.Resource = nil, nil; failed.Reason {
+		case v1alpha1.ReasonSuspended, v1alpha1.ReasonMoved:
+		case v1alpha1.PreviewUnplanned:
+			prospect.Resource = &inputs.Foreseen{Changes: true}
+		default:
 			prospect.Action = v1alpha1.PreviewFail
 		}
-		prospect.Plan, prospect.Resource = nil, nil
 		prospect.wait(failed, &r.redactor)
 		return prospect
 	}

@@ -31,6 +31,9 @@ func (r *run) foresee(ctx context.Context, into *Prospect) error {
 	}
 	switch {
 	case r.isModule():
+		if err := r.checkRead(ctx, ""); err != nil { // its plan reads its data sources
+			return err
+		}
 		p, err := r.planModule(ctx, runner.Converge)
 		if err != nil {
 			return err
@@ -39,8 +42,11 @@ func (r *run) foresee(ctx context.Context, into *Prospect) error {
 	case r.kind.Type.Mode == tfschema.Data:
 		return r.foreseeRead(ctx, into)
 	case r.object.Observes():
-		into.Resource = r.asForeseen(r.resource, r.attributesOf(r.record.State()), false)
-		return nil
+		p, err := r.refreshObserved(ctx)
+		if err == nil && p.Refreshed != nil {
+			into.Resource = r.asForeseen(r.resource, r.attributesOf(p.Refreshed), !p.Refreshed.OnlyFillsIn(r.record.State()))
+		}
+		return err
 	}
 	p, err := r.planOrAdopt(ctx)
 	if err != nil {
@@ -68,6 +74,8 @@ func (r *run) show(p *planned, into *Prospect) ([]runner.Change, error) {
 	}
 	if holds := r.holds(p); len(holds) > 0 {
 		into.wait(r.explain(holds[0], ""), &r.redactor)
+	} else if n := len(r.record.OldCopies()); n > 0 {
+		into.wait(problem.New(v1alpha1.ReasonInUse, "Earlier replacements have left %d old resources, which are destroyed once nothing uses them", n), &r.redactor)
 	}
 	return changes, err
 }
@@ -80,7 +88,7 @@ func (r *run) asForeseen(schema *tfschema.Resource, attributes document.Object, 
 }
 
 func (r *run) foreseeRead(ctx context.Context, into *Prospect) error {
-	if !r.inputs.Config.IsWhollyKnown() {
+	if !r.inputs.Config.IsWhollyKnown() || r.inputs.FollowsChange { // as in Terraform, it is read after what it depends on
 		into.Resource = r.asForeseen(r.resource, nil, true)
 		return nil
 	}
@@ -96,11 +104,17 @@ func (r *run) foreseeRead(ctx context.Context, into *Prospect) error {
 func (r *run) foreseeModule(ctx context.Context, p *modulePlan, into *Prospect) error {
 	defer p.Discard()
 	holds, err := r.holdsOfModule(ctx, p)
-	if err != nil || r.object.Observes() {
+	if err != nil {
 		return err
 	}
 	if err := p.Details(ctx); err != nil {
 		return failure(ctx, v1alpha1.ReasonPlanFailed, "Reading the plan", err)
+	}
+	if !r.object.Terminating() {
+		into.Resource = r.foreseeOutputs(p)
+	}
+	if r.object.Observes() {
+		return nil
 	}
 	if len(p.Steps) > 0 {
 		into.Action, into.Plan = string(p.action(r)), status.ModulePlan("", p.action(r), p.Steps, &r.redactor)
@@ -109,14 +123,18 @@ func (r *run) foreseeModule(ctx context.Context, p *modulePlan, into *Prospect) 
 		reason, _ := r.adviseOnModule(holds[0].Cause, "")
 		into.wait(problem.New(reason, moduleHolds[holds[0].Cause], holds[0].Change.Address), &r.redactor)
 	}
-	if matches := r.record.Matches(r.argumentsDigest); !r.object.Terminating() && (len(p.Steps) > 0 || !matches) {
-		var secret []document.Path
-		for _, name := range p.ForeseenSecret {
-			secret = append(secret, document.Path{}.Key(name))
-		}
-		into.Resource = r.asForeseen(tfschema.Outputs(r.key.Kind, r.call.tree.OutputNames()), p.Foreseen, true, secret...)
-	}
 	return nil
+}
+
+func (r *run) foreseeOutputs(p *modulePlan) *inputs.Foreseen {
+	if len(p.Steps) == 0 && r.record.Matches(r.argumentsDigest) {
+		return r.asForeseen(r.record.OutputSchema(), r.attributesOf(r.record.State()), false)
+	}
+	var secret []document.Path
+	for _, name := range p.ForeseenSecret {
+		secret = append(secret, document.Path{}.Key(name))
+	}
+	return r.asForeseen(tfschema.Outputs(r.key.Kind, r.call.tree.OutputNames()), p.Foreseen, true, secret...)
 }
 
 // foreseeDeletion is dispose for a preview. Heirs have had their turn, so a record that one would take is empty by now.

@@ -25,16 +25,32 @@ func (r *run) checkRules(ctx context.Context, importID string, types ...string) 
 	if len(r.rules()) == 0 {
 		return nil
 	}
+	return r.askRules(r.ruleRequest(ctx, importID, types), "this")
+}
+
+// checkRead is checkRules before something is read from the outside. A preview must not do that while a rule needs an unknown value.
+func (r *run) checkRead(ctx context.Context, importID string, types ...string) error {
+	if err := r.checkRules(ctx, importID, types...); err != nil || !r.previews {
+		return err
+	}
+	request := r.ruleRequest(ctx, importID, types)
+	if request.MustDecide = true; r.askRules(request, "") != nil {
+		return problem.New(v1alpha1.PreviewUnplanned, "A rule of %s needs a value that is not known yet", r.object.Provider())
+	}
+	return nil
+}
+
+func (r *run) ruleRequest(ctx context.Context, importID string, types []string) rules.Request {
 	if r.inputs == nil && r.resource != nil {
 		_ = r.resolve(ctx) // a deletion needs no inputs, and rules then see no arguments
 	}
-	request := rules.Request{Types: types, ImportID: importID, MustDecide: importID != ""} // even a preview reads what it imports
+	request := rules.Request{Types: types, ImportID: importID}
 	if r.call != nil {
 		request.Arguments = r.call.Inputs
 	} else if r.inputs != nil {
 		request.Arguments = r.resource.Encode(r.inputs.Config)
 	}
-	return r.askRules(request, "this")
+	return request
 }
 
 // checkUpdate is checkRules for what an update would really send, which has the resource's own values where changes are ignored.
@@ -71,7 +87,7 @@ func (r *run) checkSpec(ctx context.Context) error {
 
 // checkModuleImport is checkRules for the import of one address.
 func (r *run) checkModuleImport(ctx context.Context, address, id string) error {
-	return r.checkRules(ctx, id, tfstate.TypeAt(address))
+	return r.checkRead(ctx, id, tfstate.TypeAt(address))
 }
 
 // checkNewProvider guards an object that has been given another LotaProvider or LotaModule. Under other settings
@@ -82,7 +98,7 @@ func (r *run) checkNewProvider(ctx context.Context) error {
 	}
 	for _, holding := range r.record.Holdings() {
 		// An id that is empty would pass for no import.
-		err := r.checkRules(ctx, cmp.Or(holding.Instance.ID(), "(no id)"), holding.Instance.Of.Name)
+		err := r.checkRead(ctx, cmp.Or(holding.Instance.ID(), "(no id)"), holding.Instance.Of.Name)
 		if err == nil && !r.isModule() && !r.object.Terminating() {
 			var other holder
 			if other, err = r.closestHolder(ctx, question{instance: holding.Instance, imported: true}); other.likeness != ledger.Different {

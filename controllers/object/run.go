@@ -123,7 +123,7 @@ func (r *run) check(ctx context.Context) error {
 
 // prepare gathers all that a plan needs: the provider, the inputs and the state.
 func (r *run) prepare(ctx context.Context) error {
-	if len(r.object.References()) > 0 {
+	if len(r.object.References()) > 0 && !r.previews { // a preview has its own references, and has checked them
 		if err := r.Cluster.CheckCycle(ctx, r.watch, r.key); err != nil {
 			return err
 		}

@@ -89,7 +89,7 @@ func (c *Controller) run(ctx context.Context, p *v1alpha1.LotaPreview) error {
 	for !p.Status.Done {
 		select {
 		case <-done:
-			p.Status.Done, p.Status.Results = true, bounded(s.results())
+			p.Status.Done, p.Status.Results = true, bounded(append(s.results(), c.serversThatFollow(ctx, p.Namespace, s)...))
 		case <-time.After(progressInterval):
 		}
 		p.Status.Planned = s.planned.Load()

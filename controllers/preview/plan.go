@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/inputs"
@@ -64,17 +66,21 @@ func (s *set) planMember(ctx context.Context, m *member, needs []object.Key) {
 	if m.object == nil {
 		return
 	}
-	touched := !m.follows || slices.ContainsFunc(m.object.KeySources(), s.isChanged) || slices.ContainsFunc(m.object.References(), s.isPruned)
+	newInputs, touched := slices.ContainsFunc(m.object.KeySources(), s.isChanged), !m.follows || slices.ContainsFunc(m.object.References(), s.isPruned)
 	for _, key := range needs {
-		<-s.byKey[key].done
-		touched = touched || s.byKey[key].changes()
+		source, live := s.byKey[key], s.live[key]
+		<-source.done
+		newInputs = newInputs || source.changes() || source.rewrites && slices.Contains(m.object.KeySources(), source.object.Output())
+		touched = touched || source.prospect.Resource != nil && (live == nil || !live.IsReady()) // it may have waited for that
 	}
-	switch {
+	switch live := s.live[m.key]; {
 	case m.pruned:
 		m.prospect = s.previewer.Delete(ctx, new(*m.object), s.staysInUse(m.key))
-	case touched:
+	case newInputs || touched:
 		m.prospect = s.previewer.Apply(ctx, new(*m.object))
 		m.prospect.Follows = m.follows
+		m.rewrites = newInputs || m.changes() || live == nil ||
+			!equality.Semantic.DeepEqual(live.Spec.WriteSecret, m.object.Spec.WriteSecret) || !equality.Semantic.DeepEqual(live.Spec.ValuesFrom, m.object.Spec.ValuesFrom)
 	}
 }
 
@@ -115,7 +121,7 @@ func (m *member) isDone() bool {
 
 // Key implements inputs.Foresight.
 func (s *set) Key(source object.Key, key string) (document.Value, bool) {
-	if writer := s.writers[source]; writer != nil && writer.isDone() && (writer.changes() || s.live[writer.key] == nil) {
+	if writer := s.writers[source]; writer != nil && writer.isDone() && writer.rewrites {
 		return document.Unknown{}, true
 	}
 	return s.keyOf(source, key)

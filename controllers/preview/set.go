@@ -39,6 +39,8 @@ type member struct {
 	follows, pruned bool
 	// prospect may be read once done is closed. It has no Kind if the object needed no plan.
 	prospect objectcontroller.Prospect
+	// rewrites says that its writeSecret may get other values.
+	rewrites bool
 	done     chan struct{}
 }
 
@@ -131,7 +133,6 @@ func (s *set) applied(o *object.Object) *object.Object {
 		maps.Copy(annotations, live.Annotations)
 		maps.Copy(annotations, o.Annotations)
 		o.UID, o.Annotations, o.Status = live.UID, annotations, live.Status
-		o.Spec.Lifecycle.Suspend = o.Spec.Lifecycle.Suspend || live.Spec.Lifecycle.Suspend // a patch has set it, which an apply leaves alone
 	}
 	// What is hidden now stays hidden, whatever the manifest says.
 	for _, key := range []object.Key{o.Key(), o.MovedFrom()} {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -25,7 +26,10 @@ type sources struct {
 func (c *Controller) sourcesOf(ctx context.Context, p *v1alpha1.LotaPreview) sources {
 	s := sources{configMaps: map[object.Key]map[string]string{}, changedKeys: map[object.Key][]string{}}
 	for _, configMap := range p.Spec.ConfigMaps {
-		s.configMaps[object.ConfigMapKey(p.Namespace, configMap.Name)] = configMap.Data
+		var live corev1.ConfigMap
+		if c.Cluster.Live.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: configMap.Name}, &live) != nil || !maps.Equal(live.Data, configMap.Data) {
+			s.configMaps[object.ConfigMapKey(p.Namespace, configMap.Name)] = configMap.Data
+		}
 	}
 	for _, secret := range p.Spec.Secrets {
 		key := object.SecretKey(p.Namespace, secret.Name)

@@ -34,7 +34,9 @@ func (r *Resolver) foreseen(key object.Key) (*Foreseen, error) {
 	if r.Foresight == nil {
 		return nil, nil
 	}
-	return r.Foresight.Object(key)
+	source, err := r.Foresight.Object(key)
+	r.followsChange = r.followsChange || source != nil && source.Changes
+	return source, err
 }
 
 // CheckTemplates finds the names in templates that no value could make right. An unknown value keeps a template from being run.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
@@ -28,6 +29,9 @@ func (r *Resolver) ImportID(ctx context.Context, o *object.Object) (id string, e
 		v, err := r.read(ctx, o.Namespace, field, *lifecycle.ImportIDFrom)
 		if err != nil {
 			return "", err
+		}
+		if document.HoldsUnknown(v.content) {
+			return "", problem.New(v1alpha1.PreviewUnplanned, "Its import id is not known yet")
 		}
 		id, _ = document.Text(v.content)
 	}

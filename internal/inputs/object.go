@@ -27,6 +27,8 @@ type Inputs struct {
 
 	// OldCopies are the keys of the old copies that wait for this object to move off them.
 	OldCopies []string
+	// FollowsChange says, in a preview, that an object which this one refers to would change first.
+	FollowsChange bool
 
 	// placed are the arguments in the order that the spec gives them.
 	placed document.Object
@@ -135,7 +137,7 @@ func (r *Resolver) Resolve(ctx context.Context, o *object.Object, resource *tfsc
 	if in.Config, err = decode(arguments); err != nil {
 		return nil, problem.Invalid("%s", inSpec(err))
 	}
-	in.OldCopies, in.budget, in.placed = r.oldCopies(), r.budget, arguments
+	in.OldCopies, in.FollowsChange, in.budget, in.placed = r.oldCopies(), r.followsChange, r.budget, arguments
 	return in, nil
 }
 

@@ -49,8 +49,9 @@ type Resolver struct {
 	// Foresight is set for a preview. Values may then be document.Unknown.
 	Foresight Foresight
 
-	budget  budget
-	records map[object.Key]*state.Record
+	budget        budget
+	records       map[object.Key]*state.Record
+	followsChange bool
 }
 
 // value is a resolved input.

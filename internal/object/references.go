@@ -37,14 +37,41 @@ func (o *Object) References() []Key {
 }
 
 // KeySources returns the Secrets and ConfigMaps that the object takes values from.
-func (o *Object) KeySources() (keys []Key) {
+func (o *Object) KeySources() []Key {
+	keys := keySources(o.Namespace, o.Spec.Lifecycle.ImportIDFrom)
 	for _, from := range o.Spec.ValuesFrom {
-		if ref := from.SecretKeyRef; ref != nil {
-			keys = append(keys, SecretKey(o.Namespace, ref.Name))
-		}
-		if ref := from.ConfigMapKeyRef; ref != nil {
-			keys = append(keys, ConfigMapKey(o.Namespace, ref.Name))
-		}
+		keys = append(keys, keySources(o.Namespace, &from.ValueSource)...)
+	}
+	return keys
+}
+
+func keySources(namespace string, source *v1alpha1.ValueSource) (keys []Key) {
+	if source != nil && source.SecretKeyRef != nil {
+		keys = append(keys, SecretKey(namespace, source.SecretKeyRef.Name))
+	}
+	if source != nil && source.ConfigMapKeyRef != nil {
+		keys = append(keys, ConfigMapKey(namespace, source.ConfigMapKeyRef.Name))
+	}
+	return keys
+}
+
+// ProviderSources is ProviderReferences with the Secrets and ConfigMaps.
+func ProviderSources(p *v1alpha1.LotaProvider) []Key {
+	keys := ProviderReferences(p)
+	for _, setting := range slices.Concat(p.Spec.Schema, p.Spec.Env) {
+		keys = append(keys, keySources(p.Namespace, setting.ValueFrom)...)
+	}
+	return keys
+}
+
+// ModuleSources is ModuleReferences with the Secrets and ConfigMaps.
+func ModuleSources(m *v1alpha1.LotaModule) []Key {
+	keys := ModuleReferences(m)
+	for _, variable := range m.Spec.Fixed {
+		keys = append(keys, keySources(m.Namespace, variable.ValueFrom)...)
+	}
+	if ref := m.Spec.Source.ConfigMapRef; ref != nil {
+		keys = append(keys, ConfigMapKey(m.Namespace, ref.Name))
 	}
 	return keys
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -89,9 +90,13 @@ func (o *adopting) run(ctx context.Context, typed string, ids []string) error {
 	if err := o.start(ctx, served, kind); err != nil {
 		return fmt.Errorf("LotaProvider %s: %w", served.Name, err)
 	}
+	existing, err := o.objects.Resource(o.kinds[kind]).Namespace(o.namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
 	var found []importer.Live
 	if o.all {
-		found, err = o.findAll(ctx, kind)
+		found, err = o.findAll(ctx, idsOf(existing.Items, object.ProviderKey(served.Namespace, served.Name)))
 	} else {
 		found, err = o.findEach(ctx, ids)
 	}
@@ -105,6 +110,11 @@ func (o *adopting) run(ctx context.Context, typed string, ids []string) error {
 	}
 	if o.warn(result.Warnings); len(result.Objects) == 0 {
 		return errors.New("there is nothing to adopt")
+	}
+	for _, adopted := range result.Objects {
+		if slices.ContainsFunc(existing.Items, func(u unstructured.Unstructured) bool { return u.GetName() == adopted.Name }) {
+			o.tell("warning: %s exists already, and its manifest would change it: rename that, or use --prefix", adopted.Key())
+		}
 	}
 	if err := o.secretsFile.write(o.app, result.Objects); err != nil {
 		return err
@@ -166,7 +176,18 @@ func (o *adopting) findEach(ctx context.Context, ids []string) (found []importer
 	return found, nil
 }
 
-func (o *adopting) findAll(ctx context.Context, kind schema.GroupKind) (found []importer.Live, err error) {
+// idsOf returns the ids of one LotaProvider's objects.
+func idsOf(objects []unstructured.Unstructured, provider object.Key) map[string]bool {
+	ids := map[string]bool{}
+	for i := range objects {
+		if id, _, _ := unstructured.NestedString(objects[i].Object, "status", "id"); id != "" && object.ProviderOf(&objects[i]) == provider {
+			ids[id] = true
+		}
+	}
+	return ids
+}
+
+func (o *adopting) findAll(ctx context.Context, taken map[string]bool) (found []importer.Live, err error) {
 	identities, err := o.engine.List(ctx, o.request, mostAdopted+1)
 	switch {
 	case errors.Is(err, pool.ErrCannotList):
@@ -176,22 +197,13 @@ func (o *adopting) findAll(ctx context.Context, kind schema.GroupKind) (found []
 	case len(identities) > mostAdopted:
 		return nil, fmt.Errorf("there are more than %d: give the ids of those that you want", mostAdopted)
 	}
-	existing, err := o.objects.Resource(o.kinds[kind]).Namespace(o.namespace).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
-	}
-	taken := map[string]bool{}
-	for _, u := range existing.Items {
-		id, _ := document.Text(document.Get(u.Object, document.Path{}.Key("status").Key("id")))
-		taken[id] = true
-	}
 	for _, identity := range identities {
 		switch live, err := o.findByIdentity(ctx, identity); {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case err != nil:
 			o.warn([]string{o.redactor.Message(fmt.Sprintf("%s is left out: %v", identity, err))})
-		case live.Instance.ID() == "" || !taken[live.Instance.ID()]:
+		case !taken[live.Instance.ID()]:
 			found = append(found, live)
 		}
 	}

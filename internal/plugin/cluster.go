@@ -51,6 +51,8 @@ type cluster struct {
 	// kinds are LOTA's, LotaProvider and LotaModule included.
 	kinds       map[schema.GroupKind]schema.GroupVersionResource
 	hasPreviews bool
+	// clusterWide are the kinds, of any group, that have no namespace.
+	clusterWide []schema.GroupKind
 }
 
 func (a *app) currentNamespace() (string, error) {
@@ -84,7 +86,9 @@ func (a *app) connect() (*cluster, error) {
 	for _, list := range lists {
 		version, _ := schema.ParseGroupVersion(list.GroupVersion)
 		for _, r := range list.APIResources {
-			if version.WithResource(r.Name) == previews {
+			if !r.Namespaced {
+				c.clusterWide = append(c.clusterWide, version.WithKind(r.Kind).GroupKind())
+			} else if version.WithResource(r.Name) == previews {
 				c.hasPreviews = true
 			} else if strings.HasSuffix(version.Group, "."+v1alpha1.Domain) && !strings.Contains(r.Name, "/") {
 				c.kinds[version.WithKind(r.Kind).GroupKind()] = version.WithResource(r.Name)

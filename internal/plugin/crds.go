@@ -43,7 +43,7 @@ func (a *app) crdsCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if in, err = definitionsIn(manifests); err != nil || len(in.providers)+len(in.modules) == 0 {
+				if in, err = definitionsIn(manifests, *a.kube.Namespace); err != nil || len(in.providers)+len(in.modules) == 0 {
 					return cmp.Or(err, errors.New("the files hold no LotaProvider and no LotaModule"))
 				}
 			default:

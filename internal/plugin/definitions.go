@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,10 +22,12 @@ type definitions struct {
 	modules   []*v1alpha1.LotaModule
 	// configMaps may hold a module's files.
 	configMaps map[object.Key]*unstructured.Unstructured
+	// namespace is that of the manifests that name none.
+	namespace string
 }
 
-func definitionsIn(manifests []validator.Manifest) (*definitions, error) {
-	d := &definitions{configMaps: map[object.Key]*unstructured.Unstructured{}}
+func definitionsIn(manifests []validator.Manifest, namespace string) (*definitions, error) {
+	d := &definitions{namespace: namespace, configMaps: map[object.Key]*unstructured.Unstructured{}}
 	var errs []error
 	for _, manifest := range manifests {
 		if err := d.add(manifest.Unstructured); err != nil {
@@ -49,7 +52,7 @@ func (d *definitions) add(u *unstructured.Unstructured) error {
 		}
 		d.modules = append(d.modules, m)
 	case kindOf(object.ConfigMapKey("", "")):
-		d.configMaps[key] = u
+		d.configMaps[object.ConfigMapKey(cmp.Or(key.Namespace, d.namespace), key.Name)] = u
 	}
 	return nil
 }
@@ -60,7 +63,7 @@ func (d *definitions) fetch(ctx context.Context, p *providers, m *v1alpha1.LotaM
 		return nil, errors.New("spec.kind is missing")
 	}
 	source, err := inputs.SourceOfModule(m.Spec.Source, func(name string) (map[string][]byte, error) {
-		u := d.configMaps[object.ConfigMapKey(m.Namespace, name)]
+		u := d.configMaps[object.ConfigMapKey(cmp.Or(m.Namespace, d.namespace), name)]
 		if u == nil {
 			return nil, fmt.Errorf("its ConfigMap %s is in none of the files", name)
 		}

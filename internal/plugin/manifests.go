@@ -3,9 +3,11 @@ package plugin
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -49,8 +51,14 @@ func (m *manifestFiles) read(in io.Reader) (manifests []validator.Manifest, err 
 	for _, info := range infos {
 		manifests = append(manifests, validator.Manifest{Unstructured: info.Object.(*unstructured.Unstructured), File: info.Source})
 	}
+	if err != nil {
+		err = errors.New(quotedManifest.ReplaceAllString(err.Error(), "is missing"))
+	}
 	return manifests, err
 }
+
+// quotedManifest is where the error for a document with no kind quotes all of it, secrets included.
+var quotedManifest = regexp.MustCompile(`is missing in '.*'`)
 
 // content returns the text of a manifest's file, or nil if it has none, as after kustomize.
 func (m *manifestFiles) content(file string) []byte {

@@ -43,8 +43,12 @@ func (o *planning) previewSpecs(ctx context.Context, c *cluster, manifests []val
 		m.SetNamespace(cmp.Or(m.GetNamespace(), c.namespace))
 		key := object.KeyOf(m.Unstructured)
 		ours := strings.HasSuffix(key.Group, "."+v1alpha1.Domain)
+		matches := selector.Matches(labels.Set(m.GetLabels()))
+		if matches && o.prune && !slices.Contains(c.clusterWide, kindOf(key)) { // kubectl prunes wherever it applies anything
+			specOf(key.Namespace)
+		}
 		switch {
-		case !selector.Matches(labels.Set(m.GetLabels())):
+		case !matches:
 			if ours && isGenerated(kindOf(key)) {
 				o.tell("warning: %s does not match --selector, so it is left out", render.Line(key.String()))
 			}

@@ -53,7 +53,7 @@ func (o *validating) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	definitions, _ := definitionsIn(manifests) // the validator says what is wrong with them, and where
+	definitions, _ := definitionsIn(manifests, namespace) // the validator says what is wrong with them, and where
 	findings, checked := validator.Validate(ctx, manifests, validator.Options{
 		Namespace: namespace, Versions: o.versions, Content: o.files.content, Provider: o.providers.get,
 		Module: func(ctx context.Context, m *v1alpha1.LotaModule) (*install.Tree, error) {

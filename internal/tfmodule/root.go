@@ -26,7 +26,15 @@ type Root struct {
 }
 
 // syntax is the native files of one folder, as one body. Overrides are apart.
-type syntax struct{ body, overrides hclsyntax.Body }
+type syntax struct {
+	body, overrides hclsyntax.Body
+	hasJSONOverride bool
+}
+
+// mayOverride reports whether an override file may change a block.
+func (s *syntax) mayOverride(blockType string, labels ...string) bool {
+	return s.hasJSONOverride || blocksOf(&s.overrides, blockType, labels...) != nil
+}
 
 // scope is a module as one block calls it.
 type scope struct {
@@ -63,7 +71,11 @@ func (r *Root) read(dir string) (*syntax, error) {
 		return nil, fmt.Errorf("the folder %s is missing, or has no .tf file", path.Base(dir))
 	}
 	s := &syntax{}
-	for _, name := range slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, ".json") }) {
+	for _, name := range names {
+		if strings.HasSuffix(name, ".json") {
+			s.hasJSONOverride = s.hasJSONOverride || overrideFile.MatchString(name)
+			continue
+		}
 		source, err := fs.ReadFile(r.tree, path.Join(dir, name))
 		if err != nil {
 			return nil, err
@@ -82,6 +94,8 @@ func (r *Root) read(dir string) (*syntax, error) {
 	return s, nil
 }
 
+var errNoBlock = errors.New("its block is missing, overridden, or written in JSON")
+
 // Resource returns a resource block, in the module that some calls lead to.
 func (r *Root) Resource(calls []string, resourceType, name string) (*Written, error) {
 	s := r.top
@@ -92,16 +106,16 @@ func (r *Root) Resource(calls []string, resourceType, name string) (*Written, er
 		}
 	}
 	blocks := blocksOf(&s.body, "resource", resourceType, name)
-	if len(blocks) != 1 || blocksOf(&s.overrides, "resource", resourceType, name) != nil {
-		return nil, errors.New("its block is missing, overridden, or written in JSON")
+	if len(blocks) != 1 || s.mayOverride("resource", resourceType, name) {
+		return nil, errNoBlock
 	}
 	return newWritten(blocks[0].Body, s), nil
 }
 
 func (r *Root) enter(caller *scope, name string) (s *scope, err error) {
 	blocks := blocksOf(&caller.body, "module", name)
-	if len(blocks) != 1 || blocks[0].Body.Attributes["source"] == nil {
-		return nil, errors.New("its block is missing, or written in JSON")
+	if len(blocks) != 1 || blocks[0].Body.Attributes["source"] == nil || caller.mayOverride("module", name) {
+		return nil, errNoBlock
 	}
 	s = &scope{key: strings.TrimPrefix(caller.key+"."+name, "."), call: blocks[0].Body, caller: caller}
 	s.dir = r.installed[s.key]
@@ -134,8 +148,13 @@ func (s *scope) certainty(expr hclsyntax.Expression, depth int) Certainty {
 		}
 		return MayBeSet
 	case *hclsyntax.FunctionCallExpr:
-		if slices.Contains([]string{"try", "lookup", "one", "element", "sensitive", "nonsensitive"}, expr.Name) {
+		switch expr.Name {
+		case "try", "lookup", "one", "element":
 			return MayBeSet
+		case "toset", "tolist", "tomap", "tostring", "tonumber", "tobool", "sensitive", "nonsensitive": // these pass a null on
+			if len(expr.Args) == 1 {
+				return s.certainty(expr.Args[0], depth)
+			}
 		}
 	case *hclsyntax.IndexExpr, *hclsyntax.RelativeTraversalExpr:
 		if slices.ContainsFunc(expr.Variables(), func(t hcl.Traversal) bool { return t.RootName() == "var" || t.RootName() == "local" }) {
@@ -152,6 +171,8 @@ func (s *scope) certaintyOfReference(to document.Path, depth int) Certainty {
 	case depth > deepestReference || len(to) < 2 || root == "module":
 		return MayBeSet
 	case len(to) > 2 && (root == "var" || root == "local" || to[1].Key == "value"): // an optional part of an object
+		return MayBeSet
+	case root == "var" && s.mayOverride("variable", to[1].Key), root == "local" && s.mayOverride("locals"):
 		return MayBeSet
 	case root == "var":
 		return s.certaintyOfVariable(to[1].Key, depth)

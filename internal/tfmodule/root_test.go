@@ -41,6 +41,7 @@ func TestWhetherAConfigurationSetsAnArgument(t *testing.T) {
 			  other     = thing.other[0].id
 			  either    = var.given ? 1 : null
 			  tried     = try(var.given.name, null)
+			  converted = toset(var.absent)
 			  object    = { inner = 1 }
 			  port { number = 1 }
 			  port {
@@ -63,7 +64,7 @@ func TestWhetherAConfigurationSetsAnArgument(t *testing.T) {
 	for want, paths := range map[Certainty]string{
 		Set:      "literal given local other object port port.number rule.name",
 		MayBeSet: "doubted loop either tried object.inner port.protocol rule",
-		NotSet:   "none absent unwritten port.unwritten rule.unwritten",
+		NotSet:   "none absent converted unwritten port.unwritten rule.unwritten",
 	} {
 		for text := range strings.FieldsSeq(paths) {
 			if path, _ := document.ParsePath(text); written.Sets(path) != want {

@@ -69,6 +69,11 @@ func (w *Written) sets(body *hclsyntax.Body, path document.Path) Certainty {
 	}
 }
 
+// Ignores reports whether ignore_changes covers a path.
+func (w *Written) Ignores(path document.Path) bool {
+	return w.IgnoreAll || slices.ContainsFunc(w.IgnoreChanges, func(ignored document.Path) bool { return path.WithoutIndexes().Within(ignored.WithoutIndexes()) })
+}
+
 // Literal returns the value of a top-level argument that is written out in full.
 func (w *Written) Literal(name string) (cty.Value, bool) {
 	if attribute := w.body.Attributes[name]; attribute != nil {

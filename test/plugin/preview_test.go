@@ -130,6 +130,26 @@ func TestAPreviewShowsAModulesNewVersionAndWhatFollowsItsOutputs(t *testing.T) {
 	}
 }
 
+func TestAPreviewShowsWhatFollowsThroughSecretsSettingsAndWaits(t *testing.T) {
+	s := lab.Quick(t)
+	pet := func(name string) lab.Handle { return s.Handle("RandomPet", name) }
+	const settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {zone: %s}}\n"
+	s.Apply(fmt.Sprintf(settings, "UTC"))
+	s.Provider("random", "env: [{name: ZONE, valueFrom: {configMapKeyRef: {name: settings, key: zone}}}]")
+	const writer = "provider: random, writeSecret: {name: out, data: {text: %s}}"
+	pet("writer").Put(writer, "old")
+	pet("reader").Put("provider: random, valuesFrom: [{targetPath: prefix, secretKeyRef: {name: out, key: text}}]").AwaitReady()
+	pet("paused").Put("provider: random").AwaitReady()
+	pet("paused").Put("provider: random, lifecycle: {suspend: true}").Await(v1alpha1.ReasonSuspended)
+	pet("waiter").Put("provider: random, dependsOn: [{kind: RandomPet, name: paused}]").Await(v1alpha1.ReasonWaitingForInput)
+
+	u := userOf(t, s)
+	u.stdin = "---\n" + fmt.Sprintf(settings, "UTC") + manifest(pet("writer"), "", fmt.Sprintf(writer, "old"))
+	wantResults(t, u.previewOf(0, "-f", "-"), "writer None")
+	u.stdin = "---\n" + fmt.Sprintf(settings, "CET") + manifest(pet("writer"), "", fmt.Sprintf(writer, "new")) + manifest(pet("paused"), "", "provider: random")
+	wantResults(t, u.previewOf(2, "-f", "-"), "paused None, random None NotPreviewed, reader Replace AwaitingApproval, waiter Create, writer None")
+}
+
 func TestAPreviewIsNoWayRoundAnything(t *testing.T) {
 	s := lab.Quick(t)
 	team := s.NewNamespace()
@@ -164,7 +184,7 @@ func TestAPreviewIsNoWayRoundAnything(t *testing.T) {
 			manifest(pet("error"), "", random+"valuesFrom: [{targetPath: length, secretKeyRef: {name: token, key: value}}]")))
 	results := u.previewOf(1, "-f", "all.yaml")
 	wantResults(t, results, "by-secret Fail Denied, closed Fail ProviderNotAllowed, echo Create, error Fail InvalidSpec, import Fail Denied, literal Fail Denied, "+
-		"private Replace AwaitingApproval, reader Fail WaitingForInput, second-hand Create, thief Fail WaitingForInput, unknown-import Fail Denied, unselected Fail ProviderNotAllowed")
+		"private Replace AwaitingApproval, reader Fail WaitingForInput, second-hand Create, thief Fail WaitingForInput, unknown-import None NotPreviewed, unselected Fail ProviderNotAllowed")
 	if text := string(document.Marshal(results)); s.Leaks(text) != nil {
 		t.Errorf("a secret is in %s", text)
 	}

@@ -41,6 +41,9 @@ func TestValidateNamesTheFileLineAndPathOfEachMistake(t *testing.T) {
 	u.stdin = manifest(lab.Handle{Key: object.RefKey("", v1alpha1.ObjectRef{Kind: "RandomPet", Name: "a"})}, "", "provider: elsewhere, length: two")
 	wantIn(t, u.exits(1, "validate", "-f", "-", "--provider-version=random=v3.9.0").out, "STDIN:2: RandomPet/a: spec.length: must be of type number")
 	u.refused("error parsing", "validate", "-f", u.write("broken.yaml", "a: ["))
+	if p := u.refused("'Kind' is missing", "validate", "-f", u.write("kindless.yaml", "stringData: {password: hunter2}")); strings.Contains(p.err, "hunter2") {
+		t.Error(p.err)
+	}
 	u.refused("no manifest of LOTA's kinds", "validate", "-f", u.write("empty.yaml", ""))
 }
 

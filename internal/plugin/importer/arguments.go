@@ -4,15 +4,9 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"slices"
-	"strings"
-
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/lota-operator/lota/internal/document"
-	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/tfmodule"
-	"github.com/lota-operator/lota/internal/words"
 )
 
 // A state does not say which arguments a person set, and a schema gives no defaults. So each argument starts as the
@@ -44,12 +38,7 @@ func (c *conversion) chooseArguments(ctx context.Context, it *item) error {
 	if err := f.search(ctx); err != nil {
 		return fmt.Errorf("%s: checking it with %s: %s", it.address.full, it.provider.Source, c.secrecy.all.Text(err.Error()))
 	}
-	if left := f.leftOut(ctx); len(left) > 0 {
-		c.warn(it.address, "these are left out, as the provider may have computed them; add any that were set: %s", strings.Join(left, ", "))
-	}
-	if changes := f.verdict.changes; len(changes) > 0 {
-		c.warn(it.address, "its first plan may change %s", c.secrecy.all.Text(strings.Join(inputs.PathTexts(changes), ", ")))
-	}
+	c.warnOfDoubts(ctx, f)
 	for _, objection := range f.verdict.objections {
 		c.Refusals = append(c.Refusals, it.address.full+": "+c.secrecy.all.Message(objection))
 	}
@@ -59,31 +48,9 @@ func (c *conversion) chooseArguments(ctx context.Context, it *item) error {
 
 func (f *fitting) spec() document.Object { return f.choices.arguments(f.item) }
 
-func (c *conversion) startsOn(f *fitting, option *choice) bool {
-	field := option.field
-	sdk := f.schema.Fields["id"] != nil && f.schema.Fields["id"].Synthetic
-	switch {
-	case option.written != tfmodule.MayBeSet:
-		return option.written == tfmodule.Set
-	case field.Computed && field.Deprecated:
-		return false
-	case field.Computed && !f.canPlan && !sdk && field.Type == cty.Bool: // the framework calls whatever has a default computed
-		return true
-	case field.Computed:
-		return option.names || !option.empty && (field.Sensitive || c.variesInPlace(f.item, option.path))
-	case option.empty && !field.IsBlock: // without a plan, it may differ from a default; the SDK's collections have none
-		return !f.canPlan && (!sdk || field.Type.IsPrimitiveType())
-	default:
-		return true
-	}
-}
-
-// variesInPlace is true of a region, or the like, that not all of a provider's resources share. That cannot come from its settings.
-func (c *conversion) variesInPlace(it *item, path document.Path) bool {
-	return len(path) == 1 && words.NamesALocation(path[0].Key) && slices.ContainsFunc(c.items, func(other *item) bool {
-		theirs, _ := other.attributes[path[0].Key].(string)
-		return other.providerRef == it.providerRef && theirs != "" && theirs != it.attributes[path[0].Key]
-	})
+// usesSDK reports whether the resource is written with the plugin SDK, and not with the framework.
+func (it *item) usesSDK() bool {
+	return it.schema.Fields["id"] != nil && it.schema.Fields["id"].Synthetic
 }
 
 // search changes one choice at a time, until none helps.
@@ -135,10 +102,10 @@ func (f *fitting) isWorthTrying(option *choice) bool {
 // try turns a choice over, and back again unless that is better.
 func (f *fitting) try(ctx context.Context, option *choice) error {
 	before := f.spec()
-	option.on = !option.on
+	undo := f.turn(option)
 	after := f.spec()
 	if reflect.DeepEqual(before, after) {
-		option.on = !option.on
+		undo()
 		return nil
 	}
 	v, err := f.judge(ctx, after, f.canPlan)
@@ -151,7 +118,7 @@ func (f *fitting) try(ctx context.Context, option *choice) error {
 	case order == 0 && !option.on && v.planned && (option.empty || f.createsAlike(ctx, before, after)):
 		f.verdict = v
 	default:
-		option.on = !option.on
+		undo()
 	}
 	return nil
 }
@@ -164,22 +131,4 @@ func (f *fitting) createsAlike(ctx context.Context, a, b document.Object) bool {
 	_, fromA, plannedA := f.foresee(ctx, a, nil)
 	_, fromB, plannedB := f.foresee(ctx, b, nil)
 	return plannedA && plannedB && len(document.Diff(fromA, fromB)) == 0
-}
-
-// leftOut returns the arguments that have a value which a person may have set, and that a new resource would not get.
-func (f *fitting) leftOut(ctx context.Context) (paths []string) {
-	chosen := f.spec()
-	for _, option := range f.all {
-		if option.on || option.written == tfmodule.NotSet || option.empty && !option.field.Computed || option.field.Deprecated && option.field.Computed {
-			continue
-		}
-		option.on = true
-		with := f.spec()
-		option.on = false
-		// A false may be set, against a default that the provider works out. No other empty value is.
-		if (!option.empty || option.field.Type == cty.Bool) && !reflect.DeepEqual(with, chosen) && !f.createsAlike(ctx, with, chosen) {
-			paths = append(paths, option.path.String())
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(paths)))
 }

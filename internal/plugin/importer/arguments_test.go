@@ -16,29 +16,38 @@ func TestASpecHoldsWhatWasSetAndAWarningNamesTheRest(t *testing.T) {
 	plans := behaviour{defaults: document.Object{"size": "5"}}
 	for name, c := range map[string]struct {
 		behaviour
-		attributes, spec, leftOut string
+		attributes, spec, warned string
 	}{
 		"without a plan, what may differ from a default stays": {
 			behaviour{}, `name: "${x}", size: 9007199254740993, note: "", legacy: true, result: r3sult, tags: {}, hosts: [h], rule: [{port: 0, cidr: null}]`,
-			`name: "${x}", size: 9007199254740993, note: "", hosts: [h], rule: [{port: 0}]`, "",
+			`name: "${x}", size: 9007199254740993, note: "", hosts: [h], rule: [{port: 0}]`, "rule",
 		},
 		"a default goes":                    {plans, `size: 5, note: "", rule: []`, "", ""},
 		"a zero against a default stays":    {plans, `size: 0, note: text, rule: []`, "size: 0, note: text", ""},
-		"what may be computed is warned of": {plans, `size: 5, name: n, owner: o, region: r, tags_all: {a: b}, rule: []`, `name: "n"`, "owner, region, tags_all"},
+		"what may be computed is warned of": {plans, `size: 5, name: a, owner: o, region: r, tags_all: {a: b}, rule: []`, "name: a", "owner, region, tags_all"},
 		"a name that comes from a prefix":   {plans, `size: 5, name: n-1, name_prefix: n-, rule: []`, "name_prefix: n-", "name"},
 		"a secret that may be computed stays": {
 			plans, `size: 5, data: {key: ` + canary + `}, rule: []`, "data: {}, valuesFrom: [{targetPath: data.key, secretKeyRef: {name: testthing-a, key: data.key}}]", "",
 		},
 	} {
-		result, err := convertState(t, Options{WithRecords: true}, c.behaviour, thing("name: a", "attributes: {"+strings.Replace(c.attributes, "name: n,", `name: "n",`, 1)+"}"))
+		result, err := convertState(t, Options{WithRecords: true}, c.behaviour, thing("name: a", "attributes: {"+c.attributes+"}"))
 		if err != nil {
 			t.Fatal(name, err)
 		}
 		wantSpec(t, result.Objects[0], c.spec)
-		if _, leftOut, _ := strings.Cut(strings.Join(result.Warnings, "\n"), "add any that were set: "); leftOut != c.leftOut || c.leftOut == "" && result.Warnings != nil {
+		var named []string
+		for _, warning := range result.Warnings {
+			named = append(named, warning[strings.LastIndex(warning, ": ")+2:])
+		}
+		if strings.Join(named, "; ") != c.warned {
 			t.Errorf("%s: the warnings are %q", name, result.Warnings)
 		}
 	}
+}
+
+func TestWhatNamesADependencyWasSet(t *testing.T) {
+	result := withRecords(t, thing("name: a", "attributes: {name: boss}"), thing("name: b", "attributes: {owner: boss}, dependencies: [test_thing.a]"))
+	wantSpec(t, result.Objects[1], "owner: boss, dependsOn: [{kind: TestThing, name: a}]")
 }
 
 func TestARegionStaysOnlyIfItVaries(t *testing.T) {

@@ -63,13 +63,30 @@ func (c choices) arguments(it *item) document.Object {
 	})
 }
 
-// namesTheResource is true of a name, or of the prefix from which the provider has made one.
+// turn turns a choice over. One that comes on takes along those that it is inside of.
+func (c choices) turn(option *choice) (undo func()) {
+	turned := []*choice{option}
+	for n := 1; !option.on && n < len(option.path); n++ {
+		if outer := c.byName[choiceName{option.path[:n].String(), false}]; outer != nil && !outer.on && outer.written != tfmodule.NotSet {
+			turned = append(turned, outer)
+		}
+	}
+	over := func() {
+		for _, each := range turned {
+			each.on = !each.on
+		}
+	}
+	over()
+	return over
+}
+
+// namesTheResource is true of a name, of a network's addresses, or of the prefix from which the provider has made one.
 func namesTheResource(block *tfschema.Block, siblings document.Object, name string) bool {
 	isSet := func(name string) bool { return siblings[name] != nil && siblings[name] != "" }
 	if base, isPrefix := strings.CutSuffix(name, "_prefix"); isPrefix {
 		return block.Fields[base] != nil
 	}
-	return (name == "name" && !isSet("generate_name") || block.Fields[name+"_prefix"] != nil) && !isSet(name+"_prefix")
+	return (name == "name" && !isSet("generate_name") || name == "cidr_block" || block.Fields[name+"_prefix"] != nil) && !isSet(name+"_prefix")
 }
 
 // isEmpty is true of a zero value, and of nested objects that hold nothing.
@@ -114,8 +131,8 @@ func filterInside(f *tfschema.Field, v document.Value, at document.Path, keep ke
 	case document.Object:
 		if f.Nesting == tfjson.SchemaNestingModeMap {
 			items := document.Object{}
-			for key, item := range v {
-				items[key] = filter(f.Nested, item, at, keep)
+			for _, key := range document.Keys(v) {
+				items[key] = filter(f.Nested, v[key], at, keep)
 			}
 			return items
 		}

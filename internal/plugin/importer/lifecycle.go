@@ -8,6 +8,7 @@ import (
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/tfmodule"
+	"github.com/lota-operator/lota/internal/tfschema"
 )
 
 // findBlock gives an item its block in the configuration, if there is one.
@@ -33,14 +34,11 @@ func (c *conversion) carryLifecycle(it *item, lifecycle *v1alpha1.Lifecycle) {
 	}
 	ignored := w.IgnoreChanges
 	for _, name := range it.schema.Names() {
-		path, field := document.Path{}.Key(name), it.schema.Fields[name]
-		if w.IgnoreAll && field.IsArgument() && !field.WriteOnly {
-			ignored = append(ignored, path)
-		}
-		if field.WriteOnly && w.Sets(path) != tfmodule.NotSet {
-			c.warn(it.address, "%s is write-only, and so in no state: add it with valuesFrom", name)
+		if field := it.schema.Fields[name]; w.IgnoreAll && field.IsArgument() && !field.WriteOnly {
+			ignored = append(ignored, document.Path{}.Key(name))
 		}
 	}
+	c.warnOfWriteOnly(it, it.schema.Block, nil)
 	for _, path := range ignored {
 		location, err := it.schema.Locate(path)
 		for err == nil && location.InSet { // its items have no position, so the whole set is ignored
@@ -53,8 +51,21 @@ func (c *conversion) carryLifecycle(it *item, lifecycle *v1alpha1.Lifecycle) {
 		lifecycle.IgnoreChanges = append(lifecycle.IgnoreChanges, location.Path.String())
 		it.restoreLiteral(location.Path)
 	}
+	it.mask.Paths = append(it.mask.Paths, c.secrecy.all.EchoPaths(it.mask, it.arguments)...) // a literal can hold a secret that the state has elsewhere
 	if len(w.Unsupported) > 0 {
 		c.warn(it.address, "these of its block are left out, since an object has no such thing: %s", strings.Join(w.Unsupported, ", "))
+	}
+}
+
+func (c *conversion) warnOfWriteOnly(it *item, block *tfschema.Block, at document.Path) {
+	for _, name := range block.Names() {
+		switch field, path := block.Fields[name], at.Key(name); {
+		case it.written.Sets(path) == tfmodule.NotSet:
+		case field.WriteOnly:
+			c.warn(it.address, "%s is write-only, and so in no state: add it with valuesFrom", path)
+		case field.Nested != nil:
+			c.warnOfWriteOnly(it, field.Nested, path)
+		}
 	}
 }
 

@@ -88,7 +88,9 @@ func (it *item) judge(ctx context.Context, arguments document.Object, plan bool)
 	}
 	before, after, planned := it.foresee(ctx, arguments, it.instance)
 	for _, difference := range document.Diff(before, after) {
-		v.changes = append(v.changes, difference.Path)
+		if it.written == nil || !it.written.Ignores(difference.Path) {
+			v.changes = append(v.changes, difference.Path)
+		}
 	}
 	v.planned = planned
 	return v, ctx.Err()

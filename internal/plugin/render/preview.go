@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -17,11 +18,11 @@ type Previewed struct {
 
 // Changes reports whether applying the manifests would do anything to the object's resource or its record, or try to.
 func (p Previewed) Changes() bool {
-	return p.Action != v1alpha1.PreviewNone || p.Imports || p.MovedFrom != "" || p.waits()
+	return p.Action != v1alpha1.PreviewNone || p.Imports || p.MovedFrom != "" || p.waits() || p.Reason == v1alpha1.PreviewUnplanned
 }
 
 func (p Previewed) waits() bool {
-	return p.Action != v1alpha1.PreviewFail && p.Reason != "" && p.Reason != v1alpha1.ReasonSuspended && p.Reason != v1alpha1.ReasonMoved
+	return p.Action != v1alpha1.PreviewFail && !slices.Contains([]string{"", v1alpha1.ReasonSuspended, v1alpha1.ReasonMoved, v1alpha1.PreviewUnplanned}, p.Reason)
 }
 
 var previewOutcomes = map[string]string{
@@ -32,8 +33,8 @@ var previewOutcomes = map[string]string{
 	v1alpha1.PreviewFail:   "will fail",
 }
 
-// Tally counts resources, and its last two fields objects.
-type Tally struct{ Import, Add, Change, Destroy, Keep, Move, Waiting, Failed int }
+// Tally counts resources, and its last three fields objects.
+type Tally struct{ Import, Add, Change, Destroy, Keep, Move, Waiting, Failed, Unplanned int }
 
 // Count sums up a preview. A replacement counts as one to add and one to destroy, as in Terraform.
 func Count(results []Previewed) (t Tally) {
@@ -51,7 +52,7 @@ func Count(results []Previewed) (t Tally) {
 			}
 			t.add(last, int(r.Plan.OmittedResources))
 		}
-		for counter, counts := range map[*int]bool{&t.Import: r.Imports, &t.Move: r.MovedFrom != "", &t.Waiting: r.waits()} {
+		for counter, counts := range map[*int]bool{&t.Import: r.Imports, &t.Move: r.MovedFrom != "", &t.Waiting: r.waits(), &t.Unplanned: r.Reason == v1alpha1.PreviewUnplanned} {
 			if counts {
 				*counter++
 			}
@@ -88,7 +89,8 @@ func (t Tally) String() string {
 		return fmt.Sprintf(format, n)
 	}
 	return "Plan: " + some(t.Import, "%d to import, ") + fmt.Sprintf("%d to add, %d to change, %d to destroy", t.Add, t.Change, t.Destroy) +
-		some(t.Move, ", %d to move") + some(t.Keep, ", %d to let go of") + "." + some(t.Waiting, " %d would wait.") + some(t.Failed, " %d would fail.")
+		some(t.Move, ", %d to move") + some(t.Keep, ", %d to let go of") + "." + some(t.Waiting, " %d would wait.") + some(t.Failed, " %d would fail.") +
+		some(t.Unplanned, " %d could not be previewed.")
 }
 
 // Preview draws what would change, and ends in a count.
@@ -105,6 +107,8 @@ func drawPreview(results []Previewed, color Color) string {
 		outcome := cmp.Or(previewOutcomes[r.Action], outcomes[r.Action])
 		if r.Plan != nil {
 			outcome = outcomeOf(*r.Plan)
+		} else if r.Reason == v1alpha1.PreviewUnplanned {
+			outcome = "may change"
 		}
 		drawHeading(&b, r.Kind+" "+r.Namespace+"/"+r.Name, outcome, color)
 		for _, note := range []struct {

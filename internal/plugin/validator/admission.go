@@ -61,6 +61,7 @@ func (v *validation) admit(s *subject, name string, crd func() *apiextensionsv1.
 		v.report(s, "%s: there is no such field%s", path, a.hint(path))
 	}
 	defaulting.PruneNonNullableNullsWithoutDefaults(content, a.structure)
+	defaulting.Default(content, a.structure)
 	for _, err := range append(crvalidation.ValidateCustomResource(nil, content, a.validator), v.checkMetadata(s)...) {
 		// Its own text would quote the value, which may be secret.
 		v.report(s, "%s: %s", err.Field, cmp.Or(strings.TrimPrefix(err.Detail, err.Field+" in body "), err.Type.String()))
