@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lota-operator/lota/controllers/preview"
-
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -34,8 +32,10 @@ import (
 	"github.com/lota-operator/lota/controllers/internal/crds"
 	"github.com/lota-operator/lota/controllers/internal/lifetime"
 	"github.com/lota-operator/lota/controllers/internal/report"
+	"github.com/lota-operator/lota/controllers/internal/server"
 	"github.com/lota-operator/lota/controllers/module"
 	objectcontroller "github.com/lota-operator/lota/controllers/object"
+	"github.com/lota-operator/lota/controllers/preview"
 	"github.com/lota-operator/lota/controllers/provider"
 	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/install"
@@ -177,17 +177,14 @@ func (op *operator) makeControllers(core corev1client.CoreV1Interface) {
 		}
 	}
 	op.groups = &group.Controller{Cluster: op.cluster, Queue: priorityqueue.New[string]("group"), Shard: shard, GenerateRoles: op.GenerateRoles}
-	writer := &crds.Writer{Cluster: op.cluster}
-	op.modules = &module.Controller{
-		Installer: op.Installer, Engine: op.ModuleEngine,
-		Cluster: op.cluster, Catalog: op.catalog, CRDs: writer, Records: records, NewResolver: newResolver, Events: events, Metrics: op.metrics,
-		Queue: priorityqueue.New[object.Key]("lotamodule"), Watches: op.watches, Lanes: lanes, Life: op.life, Shard: shard,
+	parts := server.Parts{
+		Installer: op.Installer, Cluster: op.cluster, Catalog: op.catalog, CRDs: &crds.Writer{Cluster: op.cluster}, Records: records,
+		NewResolver: newResolver, Events: events, Metrics: op.metrics, Watches: op.watches, Lanes: lanes, Life: op.life, Shard: shard,
 	}
-	op.providers = &provider.Controller{
-		Installer: op.Installer, Engines: op.Engines, DefaultEngine: op.DefaultEngine, OperationTimeout: op.OperationTimeout,
-		Cluster: op.cluster, Catalog: op.catalog, CRDs: writer, Records: records, NewResolver: newResolver, Events: events, Metrics: op.metrics,
-		Queue: priorityqueue.New[object.Key]("lotaprovider"), Watches: op.watches, Lanes: lanes, Life: op.life, Shard: shard,
-	}
+	op.modules = &module.Controller{Engine: op.ModuleEngine}
+	op.modules.Parts, op.modules.Queue = parts, priorityqueue.New[object.Key]("lotamodule")
+	op.providers = &provider.Controller{Settings: provider.Settings{Engines: op.Engines, DefaultEngine: op.DefaultEngine, OperationTimeout: op.OperationTimeout}}
+	op.providers.Parts, op.providers.Queue = parts, priorityqueue.New[object.Key]("lotaprovider")
 	op.objects = &objectcontroller.Controller{
 		Installer: op.Installer, DefaultEngine: op.DefaultEngine, OperationTimeout: op.OperationTimeout,
 		Cluster: op.cluster, Catalog: op.catalog, Records: records, Secrets: core, NewResolver: newResolver, Events: events, Metrics: op.metrics,

@@ -33,7 +33,7 @@ type fetch struct {
 // presentFiles returns the files of the present spec, and notes in next those that only it can keep.
 func (r *run) presentFiles(ctx context.Context, kept lastGood, next *lastGood) (*install.Tree, error) {
 	spec, was := r.module.Spec.Source, kept.Spec.Source
-	source, err := r.resolver().ModuleSource(ctx, r.key.Namespace, spec)
+	source, err := r.resolver().ModuleSource(ctx, r.Key.Namespace, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (r *run) presentFiles(ctx context.Context, kept lastGood, next *lastGood) (
 	}
 	known := pinned
 	if asked := r.module.Annotations[v1alpha1.AnnotationReconcile]; asked != "" && asked != r.status.LastHandledReconcile {
-		known, r.memo.fetches = "", nil
+		known, r.Memo.fetches = "", nil
 	} else if !reflect.DeepEqual(next.Files, kept.Files) {
 		known = ""
 	}
@@ -60,7 +60,7 @@ func (r *run) presentFiles(ctx context.Context, kept lastGood, next *lastGood) (
 	}
 	return nil, problem.New(v1alpha1.ReasonSourceChanged, "The same source now has other files, with the digest %s, and nothing runs from them", tree.Digest).
 		Advise("Put the old files back, or name another version in spec.source. To take the new files: kubectl annotate --overwrite %s %s=%s",
-			r.key.Kubectl(), v1alpha1.AnnotationApprove, id)
+			r.Key.Kubectl(), v1alpha1.AnnotationApprove, id)
 }
 
 // lastGoodFiles returns nil if those files cannot be had any more.
@@ -71,7 +71,7 @@ func (r *run) lastGoodFiles(ctx context.Context, kept lastGood) (*install.Tree, 
 	source := install.ModuleSource{Files: kept.Files}
 	if kept.Files == nil {
 		var err error
-		if source, err = r.resolver().ModuleSource(ctx, r.key.Namespace, kept.Spec.Source); err != nil {
+		if source, err = r.resolver().ModuleSource(ctx, r.Key.Namespace, kept.Spec.Source); err != nil {
 			return nil, err
 		}
 	}
@@ -84,13 +84,13 @@ func (r *run) lastGoodFiles(ctx context.Context, kept lastGood) (*install.Tree, 
 
 // files returns a source's files. It fetches them only if neither the last fetch nor the known digest is in the cache.
 func (r *run) files(ctx context.Context, source install.ModuleSource, known string) (*install.Tree, error) {
-	at := slices.IndexFunc(r.memo.fetches, func(f *fetch) bool { return reflect.DeepEqual(f.source, source) })
+	at := slices.IndexFunc(r.Memo.fetches, func(f *fetch) bool { return reflect.DeepEqual(f.source, source) })
 	f := &fetch{source: source, digest: known}
 	if at >= 0 {
-		f = r.memo.fetches[at]
-		r.memo.fetches = slices.Delete(r.memo.fetches, at, at+1)
+		f = r.Memo.fetches[at]
+		r.Memo.fetches = slices.Delete(r.Memo.fetches, at, at+1)
 	}
-	r.memo.fetches = append(r.memo.fetches[max(len(r.memo.fetches)-1, 0):], f)
+	r.Memo.fetches = append(r.Memo.fetches[max(len(r.Memo.fetches)-1, 0):], f)
 	if tree, err := r.Installer.CachedModule(ctx, f.digest); tree != nil || err != nil {
 		return tree, err
 	}
@@ -103,7 +103,7 @@ func (r *run) files(ctx context.Context, source install.ModuleSource, known stri
 		f.failures++
 		f.err, f.retryAt = err, time.Now().Add(schedule.Retry(f.failures+2))
 	}
-	r.again = max(time.Until(f.retryAt), time.Second)
+	r.Again = max(time.Until(f.retryAt), time.Second)
 	if _, unfit := errors.AsType[install.UnfitModule](f.err); unfit {
 		return nil, problem.Invalid("spec.source: %v", f.err)
 	}
@@ -112,7 +112,7 @@ func (r *run) files(ctx context.Context, source install.ModuleSource, known stri
 
 func (r *run) fetch(ctx context.Context, source install.ModuleSource) (*install.Tree, error) {
 	if r.module.Status.ObservedGeneration != r.module.Generation {
-		defer report.IfSlow(func() { _ = r.finish(ctx, problem.New(v1alpha1.ReasonProgressing, "Fetching the module")) })()
+		defer report.IfSlow(func() { _ = r.Finish(ctx, problem.New(v1alpha1.ReasonProgressing, "Fetching the module")) })()
 	}
 	return r.Installer.FetchModule(ctx, source)
 }
@@ -123,8 +123,7 @@ func (c *Controller) PruneCache(ctx context.Context) error {
 		modules, err := c.Cluster.Modules(ctx, c.Cluster.Cached, "")
 		if err == nil {
 			err = c.Installer.PruneModules(func(digest string) bool {
-				records, err := c.Cluster.Tagged(ctx, state.FilesTag(digest))
-				return err != nil || len(records) > 0 || slices.ContainsFunc(modules, func(m v1alpha1.LotaModule) bool {
+				return c.Cluster.MayBeTagged(ctx, state.FilesTag(digest)) || slices.ContainsFunc(modules, func(m v1alpha1.LotaModule) bool {
 					return m.Status.Digest == digest
 				})
 			})

@@ -22,7 +22,6 @@ import (
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/problem"
 	"github.com/lota-operator/lota/internal/rules"
-	"github.com/lota-operator/lota/internal/schedule"
 	"github.com/lota-operator/lota/internal/tfschema"
 )
 
@@ -34,18 +33,18 @@ type lastGood struct {
 	Digest string            `json:"digest"`
 }
 
-// offer hands the module to its objects: as its spec says, or if that fails, as it last did.
-func (r *run) offer(ctx context.Context) error {
+// Offer hands the module to its objects: as its spec says, or if that fails, as it last did.
+func (r *run) Offer(ctx context.Context) error {
 	var kept lastGood
-	data, err := r.Records.KeptSettings(ctx, r.key)
+	data, err := r.Records.KeptSettings(ctx, r.Key)
 	if err == nil && (json.Unmarshal(data, &kept) != nil || kept.Spec.Kind != r.module.Spec.Kind) {
 		kept = lastGood{}
 	}
-	served := &catalog.Module{LotaModule: r.module.DeepCopy(), Engine: r.Metrics.MeasureModules(r.Engine, r.key.Ref())}
+	served := &catalog.Module{LotaModule: r.module.DeepCopy(), Engine: r.Metrics.MeasureModules(r.engine, r.Key.Ref())}
 	if err == nil {
 		served.Version, err = r.loadPresent(ctx, kept)
 	}
-	if r.passes(err) || ctx.Err() != nil {
+	if r.Passes(err) || ctx.Err() != nil {
 		return report.ErrNotNow
 	}
 	if err != nil {
@@ -65,13 +64,13 @@ func (r *run) offer(ctx context.Context) error {
 		r.status.Digest, r.status.Revision = served.Version.Tree.Digest, served.Version.Revision
 	}
 	r.compileRules(served)
-	r.Catalog.PutModule(r.key, served)
+	r.Catalog.PutModule(r.Key, served)
 	return cmp.Or(err, catalog.RulesProblem(served.BrokenRules))
 }
 
 // compileRules lets a rule's types name the kind, or the types of the module's resources, for their imports.
 func (r *run) compileRules(m *catalog.Module) {
-	switch old := r.Catalog.Module(r.key); {
+	switch old := r.Catalog.Module(r.Key); {
 	case old != nil && old.Version.Same(m.Version) && reflect.DeepEqual(old.Spec.Rules, m.Spec.Rules):
 		m.Rules, m.BrokenRules = old.Rules, old.BrokenRules
 	case m.Version == nil:
@@ -81,22 +80,8 @@ func (r *run) compileRules(m *catalog.Module) {
 	}
 }
 
-// passes reports whether an error is too brief to be told: a provider that is being loaded, or the first few requests in a row that fail.
-func (r *run) passes(err error) bool {
-	if !report.IsPlain(err) {
-		r.memo.unread = 0
-		return false
-	}
-	if errors.Is(err, report.ErrNotNow) {
-		return true
-	}
-	r.memo.unread++
-	r.again = schedule.Retry(r.memo.unread)
-	return r.memo.unread <= report.QuietRetries
-}
-
 func (r *run) resolver() *inputs.Resolver {
-	resolver := r.NewResolver(r.watch, &r.redactor)
+	resolver := r.NewResolver(r.Watch, &r.Redactor)
 	resolver.HasState = r.status.Digest != ""
 	return resolver
 }
@@ -117,7 +102,7 @@ func (r *run) loadPresent(ctx context.Context, kept lastGood) (*catalog.ModuleVe
 	if next.Digest = tree.Digest; reflect.DeepEqual(next, kept) {
 		return version, nil
 	}
-	return version, r.Records.KeepSettings(ctx, r.key, document.Marshal(next), true)
+	return version, r.Records.KeepSettings(ctx, r.Key, document.Marshal(next), true)
 }
 
 func (r *run) loadLastGood(ctx context.Context, kept lastGood) (*catalog.ModuleVersion, error) {
@@ -145,10 +130,10 @@ func (r *run) load(ctx context.Context, spec *v1alpha1.LotaModuleSpec, tree *ins
 	if v.Bindings, err = r.bind(ctx, spec, tree); err != nil {
 		return nil, err
 	}
-	if err := r.Cluster.CheckCycle(ctx, r.watch, r.key); err != nil {
+	if err := r.Cluster.CheckCycle(ctx, r.Watch, r.Key); err != nil {
 		return nil, err
 	}
-	if v.Fixed, err = r.resolver().Fixed(ctx, r.key.Namespace, spec, tree.Module); err != nil {
+	if v.Fixed, err = r.resolver().Fixed(ctx, r.Key.Namespace, spec, tree.Module); err != nil {
 		return nil, err
 	}
 	return v, nil
@@ -175,7 +160,7 @@ func checkFiles(spec *v1alpha1.LotaModuleSpec, tree *install.Tree) error {
 
 func (r *run) installKind(ctx context.Context, schema *tfschema.Resource) error {
 	origin, names := crdgen.ForModule(&r.module.Spec, schema)
-	pass, err := r.CRDs.Begin(ctx, r.watch, origin)
+	pass, err := r.CRDs.Begin(ctx, r.Watch, origin)
 	if err != nil {
 		return err
 	}
@@ -189,7 +174,7 @@ func (r *run) installKind(ctx context.Context, schema *tfschema.Resource) error 
 	case served:
 		return nil
 	}
-	if r.again = lifetime.PollDelay; r.module.Status.ObservedGeneration == r.module.Generation && r.status.Digest != "" {
+	if r.Again = lifetime.PollDelay; r.module.Status.ObservedGeneration == r.module.Generation && r.status.Digest != "" {
 		return report.ErrNotNow // a restart must change no status
 	}
 	return problem.New(v1alpha1.ReasonProgressing, "The kind %s is being installed", names.Kind)

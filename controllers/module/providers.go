@@ -23,7 +23,7 @@ func (r *run) bind(ctx context.Context, spec *v1alpha1.LotaModuleSpec, tree *ins
 		if _, twice := given[name]; twice {
 			return nil, problem.Invalid("spec.providers[%d]: %s is there twice", i, name)
 		}
-		given[name] = object.ProviderNamed(r.key.Namespace, strings.TrimSpace(p.Provider))
+		given[name] = object.ProviderNamed(r.Key.Namespace, strings.TrimSpace(p.Provider))
 	}
 	var missing []string
 	for _, need := range tree.Providers {
@@ -62,7 +62,7 @@ func (r *run) bind(ctx context.Context, spec *v1alpha1.LotaModuleSpec, tree *ins
 
 // provider returns a binding's provider if it is installed, and fits. Its settings are the objects' concern.
 func (r *run) provider(ctx context.Context, b state.Binding, need *tfmodule.Provider) (*catalog.Provider, error) {
-	r.watch.Watch(b.Provider)
+	r.Watch.Watch(b.Provider)
 	current, err := r.Cluster.Provider(ctx, b.Provider)
 	loaded := r.Catalog.Get(b.Provider)
 	switch {
@@ -77,7 +77,7 @@ func (r *run) provider(ctx context.Context, b state.Binding, need *tfmodule.Prov
 	case loaded == nil:
 		return nil, catalog.NotReady(b, "is being installed")
 	}
-	if unfit := loaded.Fits(b, r.key.Namespace, need); unfit != nil {
+	if unfit := loaded.Fits(b, r.Key.Namespace, need); unfit != nil {
 		return nil, unfit
 	}
 	return loaded, nil

@@ -2,50 +2,27 @@ package module
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/controllers/internal/cluster"
-	"github.com/lota-operator/lota/controllers/internal/report"
+	"github.com/lota-operator/lota/controllers/internal/server"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
-	"github.com/lota-operator/lota/internal/schedule"
 )
 
-// finish turns the outcome of a pass into a status, an Event and the time of the next pass.
-func (r *run) finish(ctx context.Context, outcome error) error {
-	switch {
-	case errors.Is(outcome, report.ErrGone), errors.Is(outcome, report.ErrNotNow):
-		return nil
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case apierrors.IsConflict(outcome):
-		return outcome
-	}
-	kind, p := cluster.KindOf(r.module), report.AsProblem(outcome, v1alpha1.ReasonInstallFailed)
-	r.status.ObservedGeneration, r.status.LastHandledReconcile = r.module.Generation, r.module.Annotations[v1alpha1.AnnotationReconcile]
-	ready := report.Readiness{
-		About: report.Subject{Key: r.key, UID: r.module.UID}, Old: r.module.Status.Conditions, Problem: p,
-		Message: fmt.Sprintf("The module is served as the kind %s in %s.", kind.Kind, kind.Group),
-	}
-	r.status.Conditions = ready.Conditions(r.module.Generation, &r.redactor)
-	r.Catalog.SetReason(r.key, ready.Reason())
-	if r.countObjects(); p == nil {
-		r.memo.failures = 0
-	} else if p.Kind() != problem.Waiting && r.again == 0 { // a CRD that is in the way is not watched
-		r.memo.failures++
-		r.again = schedule.Retry(r.memo.failures + 2)
-	}
-	if err := r.writeStatus(ctx); err != nil {
-		return err
-	}
-	r.Events.Readiness(ctx, ready)
-	return nil
+func (r *run) Status() server.Status {
+	s := &r.status
+	return server.Status{ObservedGeneration: &s.ObservedGeneration, Conditions: &s.Conditions, ServedBy: &s.ServedBy, LastHandledReconcile: &s.LastHandledReconcile}
+}
+
+func (r *run) Summarize() string {
+	r.countObjects()
+	kind := cluster.KindOf(r.module)
+	return fmt.Sprintf("The module is served as the kind %s in %s.", kind.Kind, kind.Group)
 }
 
 func (r *run) countObjects() {
@@ -57,7 +34,7 @@ func (r *run) countObjects() {
 	counts := &r.status.Objects
 	*counts = v1alpha1.ObjectCounts{}
 	kind.Each(func(u *unstructured.Unstructured) {
-		if object.ProviderOf(u) != r.key {
+		if object.ProviderOf(u) != r.Key {
 			return
 		}
 		counts.Total++
@@ -77,8 +54,7 @@ func (r *run) countObjects() {
 	})
 }
 
-// writeStatus is a compare-and-swap, which is what makes status.servedBy a lock.
-func (r *run) writeStatus(ctx context.Context) error {
+func (r *run) WriteStatus(ctx context.Context) error {
 	if equality.Semantic.DeepEqual(r.module.Status, r.status) {
 		return nil
 	}

@@ -24,7 +24,7 @@ func (r *run) installKinds(ctx context.Context, pkg *install.Package) error {
 	case selectErr != nil && !errors.Is(selectErr, crdgen.ErrNoMatch):
 		return problem.Invalid("%v", selectErr)
 	}
-	pass, err := r.CRDs.Begin(ctx, r.watch, crdgen.Provider{Name: r.provider.Spec.Name, Source: pkg.Source.Identity(), Version: pkg.Version.String()})
+	pass, err := r.CRDs.Begin(ctx, r.Watch, crdgen.Provider{Name: r.provider.Spec.Name, Source: pkg.Source.Identity(), Version: pkg.Version.String()})
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (r *run) ensureAll(ctx context.Context, pass *crds.Pass, pkg *install.Packa
 	r.status.Kinds, r.status.SelectedKinds = int32(ready), int32(len(selected))
 	switch {
 	case ready+failed < len(selected):
-		r.again = lifetime.PollDelay
+		r.Again = lifetime.PollDelay
 		return problem.New(v1alpha1.ReasonProgressing, "%d of %d kinds are installed", ready, len(selected))
 	case failed > 0:
 		first := r.status.FailedKinds[0]

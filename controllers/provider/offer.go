@@ -18,7 +18,6 @@ import (
 	"github.com/lota-operator/lota/internal/problem"
 	"github.com/lota-operator/lota/internal/rules"
 	"github.com/lota-operator/lota/internal/runner"
-	"github.com/lota-operator/lota/internal/schedule"
 	"github.com/lota-operator/lota/internal/state"
 	"github.com/lota-operator/lota/internal/tfschema"
 )
@@ -29,7 +28,7 @@ func (r *run) offer(ctx context.Context) (*install.Package, error) {
 	s := &catalog.Provider{
 		LotaProvider: r.provider.DeepCopy(),
 		Concurrency:  cmp.Or(int(r.provider.Spec.Concurrency), catalog.DefaultConcurrency[engine]),
-		Engine:       r.Metrics.Measure(r.Engines[engine], r.key.Ref()),
+		Engine:       r.Metrics.Measure(r.Engines[engine], r.Key.Ref()),
 	}
 	pkg, err := r.install(ctx)
 	if s.Package = pkg; err == nil {
@@ -49,7 +48,7 @@ func (r *run) offer(ctx context.Context) (*install.Package, error) {
 		}
 	}
 	if r.compileRules(s); ctx.Err() == nil {
-		r.Catalog.Put(r.key, s)
+		r.Catalog.Put(r.Key, s)
 	}
 	return pkg, cmp.Or(err, catalog.RulesProblem(s.BrokenRules))
 }
@@ -57,10 +56,10 @@ func (r *run) offer(ctx context.Context) (*install.Package, error) {
 // lastGood returns what was served before a mistake in the spec, or nil. A source that has gone is no
 // such mistake: taking a Secret away is how its owner stops its use.
 func (r *run) lastGood(ctx context.Context, reason string) *catalog.Connection {
-	if reason != v1alpha1.ReasonInvalidSpec && reason != v1alpha1.ReasonInstallFailed || r.NewResolver(r.watch, &r.redactor).LacksASource(ctx, r.provider) {
+	if reason != v1alpha1.ReasonInvalidSpec && reason != v1alpha1.ReasonInstallFailed || r.NewResolver(r.Watch, &r.Redactor).LacksASource(ctx, r.provider) {
 		return nil
 	}
-	if old := r.Catalog.Get(r.key); old != nil && old.UID == r.provider.UID && old.Connection != nil {
+	if old := r.Catalog.Get(r.Key); old != nil && old.UID == r.provider.UID && old.Connection != nil {
 		return old.Connection
 	}
 	last := &catalog.Provider{LotaProvider: r.provider.DeepCopy()}
@@ -79,7 +78,7 @@ func (r *run) lastGood(ctx context.Context, reason string) *catalog.Connection {
 }
 
 func (r *run) compileRules(s *catalog.Provider) {
-	switch old := r.Catalog.Get(r.key); {
+	switch old := r.Catalog.Get(r.Key); {
 	case s.Package == nil || len(s.Spec.Rules) == 0:
 	case old != nil && old.Package == s.Package && reflect.DeepEqual(old.Spec.Rules, s.Spec.Rules):
 		s.Rules, s.BrokenRules = old.Rules, old.BrokenRules
@@ -100,7 +99,7 @@ func (r *run) install(ctx context.Context) (*install.Package, error) {
 	}
 	if r.provider.Status.ObservedGeneration != r.provider.Generation {
 		defer report.IfSlow(func() {
-			_ = r.finish(ctx, problem.New(v1alpha1.ReasonProgressing, "Installing %s %s", r.status.Source, version))
+			_ = r.Finish(ctx, problem.New(v1alpha1.ReasonProgressing, "Installing %s %s", r.status.Source, version))
 		})()
 	}
 	pkg, err := r.Installer.Provider(ctx, source, version)
@@ -118,7 +117,7 @@ func (r *run) configure(ctx context.Context, pkg *install.Package, engine runner
 	if err != nil {
 		return nil, err
 	}
-	old := r.Catalog.Get(r.key)
+	old := r.Catalog.Get(r.Key)
 	if old != nil && old.Connection != nil && old.Trouble == "" && old.UID == r.provider.UID && old.Package == pkg &&
 		reflect.DeepEqual(old.Connection.Resolved, settings) && reflect.DeepEqual(old.Spec.AllowedPaths, r.provider.Spec.AllowedPaths) &&
 		reflect.DeepEqual(old.Spec.Process, r.provider.Spec.Process) {
@@ -130,7 +129,7 @@ func (r *run) configure(ctx context.Context, pkg *install.Package, engine runner
 	}
 	ctx, cancel := context.WithTimeout(ctx, max(r.OperationTimeout, time.Minute))
 	defer cancel()
-	queue, key := r.Queue, r.key
+	queue, key := r.Queue, r.Key
 	a.Configured = func(warnings runner.Diagnostics) {
 		if known := a.Heard.Swap(&warnings); known == nil || !slices.Equal(*known, warnings) {
 			queue.Add(key)
@@ -149,17 +148,14 @@ func (r *run) configure(ctx context.Context, pkg *install.Package, engine runner
 
 // resolveSettings returns ErrNotNow for the first few requests in a row that fail. The objects go on meanwhile with the settings that they have.
 func (r *run) resolveSettings(ctx context.Context, pkg *install.Package) (settings inputs.Settings, err error) {
-	resolver := r.NewResolver(r.watch, &r.redactor)
+	resolver := r.NewResolver(r.Watch, &r.Redactor)
 	if len(object.ProviderReferences(r.provider)) > 0 {
-		resolver.HasState = r.mayBeTagged(ctx, state.UsesTag(r.key))
+		resolver.HasState = r.Cluster.MayBeTagged(ctx, state.UsesTag(r.Key))
 	}
-	if err = r.Cluster.CheckCycle(ctx, r.watch, r.key); err == nil {
+	if err = r.Cluster.CheckCycle(ctx, r.Watch, r.Key); err == nil {
 		settings, err = resolver.Settings(ctx, r.provider, pkg.Settings)
 	}
-	if !report.IsPlain(err) {
-		r.memo.unread = 0
-	} else if r.memo.unread++; r.memo.unread <= report.QuietRetries {
-		r.again = schedule.Retry(r.memo.unread)
+	if r.Passes(err) {
 		return settings, report.ErrNotNow
 	}
 	return settings, err

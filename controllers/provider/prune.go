@@ -27,7 +27,7 @@ func (c *Controller) PruneCache(ctx context.Context) error {
 		}
 		removed, err := c.Installer.Prune(func(source install.Source, v *version.Version) bool {
 			// A reference to an object is read with the schema that its state was written with.
-			return c.mayBeTagged(ctx, state.WriterTag(source.Type, v.String())) ||
+			return c.Cluster.MayBeTagged(ctx, state.WriterTag(source.Type, v.String())) ||
 				slices.ContainsFunc(providers.Items, func(p v1alpha1.LotaProvider) bool { return c.needsVersion(ctx, &p, source, v) })
 		}, pruneDelay)
 		if err != nil {
@@ -40,17 +40,12 @@ func (c *Controller) PruneCache(ctx context.Context) error {
 	return nil
 }
 
-func (c *Controller) mayBeTagged(ctx context.Context, tag string) bool {
-	records, err := c.Cluster.Tagged(ctx, tag)
-	return err != nil || len(records) > 0
-}
-
 func (c *Controller) needsVersion(ctx context.Context, p *v1alpha1.LotaProvider, source install.Source, v *version.Version) bool {
 	if own, _, err := install.Requested(p.Spec.Name, p.Spec.Source, v.String()); err != nil || own.Identity() != source.Identity() {
 		return false
 	}
 	key := object.ProviderKey(p.Namespace, p.Name)
-	if c.mayBeTagged(ctx, state.WithoutWriter(state.UsesTag(key))) {
+	if c.Cluster.MayBeTagged(ctx, state.WithoutWriter(state.UsesTag(key))) {
 		return true
 	}
 	// Until a new version is installed, the way back must stay open.

@@ -69,22 +69,6 @@ func (c *Cluster) UsersOf(ctx context.Context, watch schedule.Run, used object.K
 	return c.Existing(ctx, watch, users)
 }
 
-// LastUsers is UsersOf for a deleted LotaProvider or LotaModule. If there seem to be none, a create may still be about to
-// write its record. So withdraw must then stop new work, and report whether the old has ended; until then this is ErrNotNow.
-func (c *Cluster) LastUsers(ctx context.Context, watch schedule.Run, records *state.Store, used object.Key, withdraw func() bool) ([]object.Key, error) {
-	users, err := c.UsersOf(ctx, watch, used)
-	if len(users) > 0 || err != nil {
-		return users, err
-	}
-	if !withdraw() {
-		return nil, report.ErrNotNow
-	}
-	if users, err = records.Tagged(ctx, state.UsesTag(used)); err != nil {
-		return nil, err
-	}
-	return c.Existing(ctx, watch, users)
-}
-
 // Existing returns the first of the objects that still exist: enough to name
 // some, and to tell that there are more. A record can outlive its object.
 func (c *Cluster) Existing(ctx context.Context, watch schedule.Run, keys []object.Key) ([]object.Key, error) {

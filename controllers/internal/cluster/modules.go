@@ -53,6 +53,7 @@ func (c *Cluster) Module(ctx context.Context, from client.Reader, key object.Key
 type Server struct {
 	client.Object
 	Defaults v1alpha1.Policy
+	ServedBy string
 }
 
 // Server returns the LotaProvider or the LotaModule with a key, or nil.
@@ -66,7 +67,7 @@ func (c *Cluster) Server(ctx context.Context, key object.Key, live bool) (*Serve
 		if m == nil {
 			return nil, err
 		}
-		return &Server{m, m.Spec.Defaults}, nil
+		return &Server{m, m.Spec.Defaults, m.Status.ServedBy}, nil
 	}
 	get := c.Provider
 	if live {
@@ -76,5 +77,5 @@ func (c *Cluster) Server(ctx context.Context, key object.Key, live bool) (*Serve
 	if p == nil {
 		return nil, err
 	}
-	return &Server{p, p.Spec.Defaults}, nil
+	return &Server{p, p.Spec.Defaults, p.Status.ServedBy}, nil
 }

@@ -32,6 +32,12 @@ func (c *Cluster) Tagged(ctx context.Context, tag string) ([]object.Key, error) 
 	return objectsOf(secrets), err
 }
 
+// MayBeTagged reports whether any record has a tag, or the cache cannot tell.
+func (c *Cluster) MayBeTagged(ctx context.Context, tag string) bool {
+	records, err := c.Tagged(ctx, tag)
+	return err != nil || len(records) > 0
+}
+
 // HasTag reports whether the cache has an object's record, with a tag.
 func (c *Cluster) HasTag(ctx context.Context, key object.Key, tag string) bool {
 	secret := MetadataOf("Secret")
