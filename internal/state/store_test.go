@@ -249,7 +249,7 @@ func TestTheRecordsOfEveryReleaseOpenWhole(t *testing.T) {
 
 		owner, _ := state.ObjectOf(head)
 		record, err := r.store.Load(t.Context(), owner)
-		if r.must(err); record == nil || record.State().ID() == "" {
+		if r.must(err); record == nil || record.State() == nil {
 			t.Fatalf("%s opens as %+v", file, record)
 		}
 		stored, _ := document.Parse(head.Data["envelope"])
@@ -260,8 +260,14 @@ func TestTheRecordsOfEveryReleaseOpenWhole(t *testing.T) {
 		reader, err := gzip.NewReader(bytes.NewReader(packed))
 		r.must(err)
 		plain, err := io.ReadAll(reader)
-		if r.must(err); !bytes.Contains(plain, document.Marshal(record.State())) {
-			t.Errorf("%s: the state\n%s\nopens as\n%s", file, plain, document.Marshal(record.State()))
+		if r.must(err); bytes.Count(plain, []byte(`"schema_version"`)) != len(record.Holdings()) {
+			t.Errorf("%s: the state\n%s\nopens with %d resources", file, plain, len(record.Holdings()))
+		}
+		for _, h := range record.Holdings() {
+			instance := *h.Instance
+			if instance.Deposed = h.At.OldCopy; instance.ID() == "" || !bytes.Contains(plain, document.Marshal(instance)) {
+				t.Errorf("%s: the state\n%s\nopens as\n%s", file, plain, document.Marshal(instance))
+			}
 		}
 	}
 }
