@@ -98,7 +98,7 @@ func (r *run) importResource(ctx context.Context, id, doing string) error {
 	if err != nil {
 		failed := failure(importing, v1alpha1.ReasonPlanFailed, doing, err)
 		if importing.Err() == nil {
-			failed.Advise("%s", r.adviceOnFailedImport(importing, id))
+			failed.Advice = r.adviceOnFailedImport(importing, id)
 		}
 		return r.afterFailedApply(failed)
 	}

@@ -81,9 +81,9 @@ func (r *run) explainFailure(p *planned, result runner.Result, failed *problem.P
 	case taken && p.Action == runner.Create:
 		failed.Or("to adopt what exists: " + r.patchCommand("importID", `"THE-ID"`))
 	case taken && p.change.CreateFirst && len(r.record.OldCopies()) > 0:
-		failed.Advise("A resource that was replaced earlier is still there, and may hold that name. Undo the change until the object is Ready, and then make it again.")
+		failed.Advice = "A resource that was replaced earlier is still there, and may hold that name. Undo the change until the object is Ready, and then make it again."
 	case taken && p.change.CreateFirst:
-		failed.Advise("The old resource is still there, so the new one needs another name. To destroy the old one first: %s", r.patchCommand("createBeforeDestroy", "false"))
+		failed.Advice = "The old resource is still there, so the new one needs another name. To destroy the old one first: " + r.patchCommand("createBeforeDestroy", "false")
 	case p.Action == runner.Replace && result.Destroyed:
 		failed.Cause = "The old resource is destroyed. " + failed.Cause
 	case p.change.Address != ledger.Current:

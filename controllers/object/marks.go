@@ -37,7 +37,7 @@ func (r *run) restoreMarks(ctx context.Context) error {
 	case record == nil:
 		// The status tells of a record, so this is lost state and no new object. Any lineage says that.
 		return r.setMarks(ctx, true, cmp.Or(r.lineage(), string(r.object.UID)))
-	case hasLineage(r.object):
+	case hasLineage(r.object) && record.Facts().Owner == r.object.UID: // one from kubectl lota import has never had the finalizer
 		record.Note(ledger.FinalizerRemoved{At: now()})
 		if err := r.Records.Save(ctx, record); err != nil {
 			return err

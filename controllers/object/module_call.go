@@ -37,7 +37,8 @@ func (c *call) needOf(b state.Binding) *tfmodule.Provider {
 func (c *call) settings() ledger.Settings {
 	var all, endpoint, server document.List
 	for _, p := range c.providers {
-		all, endpoint, server = append(all, p.Binding.Name, p.Place.Arguments, p.Place.Env), append(endpoint, p.Binding.Name, p.Place.Endpoint), append(server, p.Binding.Name, p.Place.Server)
+		all = append(all, p.Name, p.Place.Arguments, p.Place.Env)
+		endpoint, server = append(endpoint, p.Name, p.Place.Endpoint), append(server, p.Name, p.Place.Server)
 	}
 	return ledger.Settings{Arguments: document.Marshal(all), Endpoint: endpoint, Server: server}
 }
@@ -144,7 +145,7 @@ func (r *run) moduleRequest(goal runner.Goal) runner.ModuleRequest {
 		State: r.record.Instances(), Files: r.record.Extras.Files, Warnings: &r.heard.pending, Secrets: &r.redactor,
 	}
 	for _, p := range c.providers {
-		provider := runner.ModuleProvider{Provider: p.Connection.Provider, Name: p.Binding.Name, Source: p.Source}
+		provider := runner.ModuleProvider{Provider: p.Connection.Provider, Name: p.Name, Source: p.Source}
 		if need := c.needOf(p.Binding); need != nil {
 			provider.Types = need.Types
 		}

@@ -91,11 +91,11 @@ type OldCopy struct {
 	Sighting
 }
 
-// Address and Instances are a state's.
-type (
-	Address   = tfstate.Address
-	Instances = tfstate.Instances
-)
+// Address names one instance of a state.
+type Address = tfstate.Address
+
+// Instances is a state.
+type Instances = tfstate.Instances
 
 // Current is the address of an object's own resource, or of a module's outputs.
 var Current = tfstate.Current

@@ -43,7 +43,7 @@ func (a *app) planCommand() *cobra.Command {
 			return err
 		},
 	}
-	o.selection.addTo(cmd, a)
+	o.addTo(cmd, a)
 	o.files.addTo(cmd)
 	o.output.addTo(cmd, string(formatMarkdown))
 	o.color.addTo(cmd)

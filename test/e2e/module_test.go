@@ -268,7 +268,7 @@ func TestEachAliasReachesItsOwnServer(t *testing.T) {
 		s.Module("app", both, files("~> 1.20")).AwaitReady()
 		app := s.App("app").Put("")
 		app.AwaitReady()
-		onReplica, err := replica.Query(s.Context(), "postgres", s.Expand(fmt.Sprintf(ownRoles)))
+		onReplica, err := replica.Query(s.Context(), "postgres", s.Expand(strings.ReplaceAll(ownRoles, "%%", "%")))
 		s.Must(err)
 		equal(t, "the roles on each server", s.SQL("postgres", ownRoles)+" "+strings.Join(onReplica, ","), "first second")
 		s.Handle("LotaProvider", "replica").Delete().Await(v1alpha1.ReasonInUse, "App $NS/app")

@@ -70,6 +70,6 @@ func TestAnIdentityIsAnAddressAndAFailedLookProvesNothing(t *testing.T) {
 func TestABadExpectedIDIsNamed(t *testing.T) {
 	s := lab.Quick(t)
 	s.Provider("random")
-	s.Put("RandomPet", "pet", `provider: random, lifecycle: {expectID: "{{ .arguments.nmae }}"}`).Await(v1alpha1.ReasonInvalidSpec, "expectID", "nmae")
+	s.Put("RandomPet", "pet", `provider: random, lifecycle: {expectID: "{{ .arguments.absent }}"}`).Await(v1alpha1.ReasonInvalidSpec, "expectID", "absent")
 	s.Put("LotaProvider", "typo", `name: random, version: 3.9.0, expectIDs: {random_pett: x}`).Await(v1alpha1.ReasonInvalidSpec, "did you mean random_pet")
 }
