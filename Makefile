@@ -38,13 +38,13 @@ test-setups: tools ## Run the tests of the Workspace engine on OpenTofu, and wit
 	go test -parallel 4 -vet=off -timeout 40m ./test/e2e -run '/Workspace' -unshared
 
 # The race detector needs a C compiler, and a build of everything that is its own.
-RACE_E2E := TestAMoveAcross|TestASlowPlan|TestAnOldCopyStays|TestObjectsThatAreDeletedAsSoon|TestRandomKills|TestObjectsThatShareAParent|TestAFinalizerThatIsStrippedDuring|TestRotatedSecrets
+RACE_E2E := TestAMoveAcross|TestASlowPlan|TestAnOldCopyStays|TestObjectsThatAreDeletedAsSoon|TestRandomKills|TestObjectsThatShareAParent|TestAFinalizerThatIsStrippedDuring|TestRotatedSecrets|TestAPreviewIsNoWay
 RACE_PURE := rules tfmodule words schedule redact status document problem tfstate
 test-race: tools ## Run the pure packages, and a part of the end-to-end tests, under the race detector.
 	CGO_ENABLED=1 go build -race -o bin/race/ ./cmd/lota-operator
 	CGO_ENABLED=1 go test -race -vet=off ./internal/ledger -length 3
 	CGO_ENABLED=1 go test -race -vet=off $(addprefix ./internal/,$(RACE_PURE)) ./controllers/...
-	go test -parallel 4 -vet=off -timeout 20m ./test/e2e -run '$(RACE_E2E)' -operator=$(CURDIR)/bin/race/lota-operator
+	go test -parallel 4 -vet=off -timeout 20m ./test/e2e ./test/plugin -run '$(RACE_E2E)' -operator=$(CURDIR)/bin/race/lota-operator
 
 test-upgrade: tools ## Replace the first release, built from the Git history, under live objects.
 	go test -vet=off -timeout 20m -tags upgrade ./test/e2e -run TestAnUpgrade

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -109,19 +108,9 @@ func (i *Installer) identify(ctx context.Context, path string) (CLI, error) {
 	return cli, nil
 }
 
-// Supervised points tf, which NewTerraform made, at the child that spec describes.
-func Supervised(tf *tfexec.Terraform, spec launch.Spec) error {
-	_, env, err := spec.Supervisor()
-	if err != nil {
-		return err
-	}
-	return tf.SetEnv(env)
-}
-
-// NewTerraform returns a terraform-exec handle that runs the CLI through its
-// supervisor. Supervised says which CLI, and where.
-func NewTerraform() (*tfexec.Terraform, error) {
-	supervisor, err := os.Executable()
+// supervised returns a terraform-exec handle that runs the CLI as spec says, through its supervisor.
+func supervised(spec launch.Spec) (*tfexec.Terraform, error) {
+	supervisor, env, err := spec.Supervisor()
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +119,7 @@ func NewTerraform() (*tfexec.Terraform, error) {
 		return nil, err
 	}
 	// The supervisor must be the one to kill, since it alone reaches the providers.
-	return tf, tf.SetWaitDelay(2 * launch.InterruptGrace)
+	return tf, errors.Join(tf.SetEnv(env), tf.SetWaitDelay(2*launch.InterruptGrace))
 }
 
 var snippet = regexp.MustCompile(`(?m)^\s+(with \S+,|on \S+ line [0-9]+.*|[0-9]+:( .*)?)$`)

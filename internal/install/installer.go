@@ -209,17 +209,14 @@ func (i *Installer) download(ctx context.Context, p *Package) error {
 	if err != nil {
 		return err
 	}
-	tf, err := NewTerraform()
+	env := map[string]string{"TF_CLI_CONFIG_FILE": cliConfig, "TMPDIR": p.Dir}
+	maps.Copy(env, registryTokens()) // init runs no provider
+	tf, err := supervised(launch.Spec{Program: p.CLI.Path, Dir: p.Dir, Env: env})
 	if err != nil {
 		return err
 	}
 	// init ignores an interrupt while it downloads. It has nothing to save, and starts no provider.
 	if err := tf.SetWaitDelay(time.Second); err != nil {
-		return err
-	}
-	env := map[string]string{"TF_CLI_CONFIG_FILE": cliConfig, "TMPDIR": p.Dir}
-	maps.Copy(env, registryTokens()) // init runs no provider
-	if err := Supervised(tf, launch.Spec{Program: p.CLI.Path, Dir: p.Dir, Env: env}); err != nil {
 		return err
 	}
 	if err := tf.Init(ctx); err != nil {

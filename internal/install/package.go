@@ -2,7 +2,6 @@ package install
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -64,15 +63,6 @@ func (p *Package) CLISpec(dir string, sandbox bool) launch.Spec {
 		// The provider's socket goes in TMPDIR. Relative, because its path must fit in 108 bytes.
 		Env: map[string]string{"TF_CLI_CONFIG_FILE": os.DevNull, "TMPDIR": "."},
 	}
-}
-
-// Link makes dir an initialised Terraform directory with this provider, without running init.
-func (p *Package) Link(dir string) error {
-	return errors.Join(
-		os.Mkdir(filepath.Join(dir, filepath.Dir(providersDir)), 0o700),
-		os.Symlink(filepath.Join(p.Dir, providersDir), filepath.Join(dir, providersDir)),
-		os.Symlink(filepath.Join(p.Dir, LockFile), filepath.Join(dir, LockFile)),
-	)
 }
 
 // open loads the package from its directory, and fails if that is missing or damaged.

@@ -29,11 +29,8 @@ type schemaIndex struct {
 }
 
 func (i *Installer) saveSchema(ctx context.Context, p *Package) error {
-	tf, err := NewTerraform()
+	tf, err := supervised(p.CLISpec(p.Dir, i.options.Sandbox))
 	if err != nil {
-		return err
-	}
-	if err := Supervised(tf, p.CLISpec(p.Dir, i.options.Sandbox)); err != nil {
 		return err
 	}
 	all, err := tf.ProvidersSchema(ctx)
