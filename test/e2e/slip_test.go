@@ -39,13 +39,19 @@ func TestObjectsThatAreDeletedAsSoonAsTheyAreMadeLeaveNothing(t *testing.T) {
 	first.Delete().AwaitGone()
 
 	random := rand.New(rand.NewPCG(1, 0))
-	var group errgroup.Group
-	group.SetLimit(3)
-	for i := range 300 {
-		pause := time.Duration(random.IntN(80_000)) * time.Microsecond
-		group.Go(func() error { return createAndDelete(s, fmt.Sprint("o", i), pause) })
+	// On a slow machine the pauses have to be longer before any object gets as far as a create.
+	for longest, objects := 80*time.Millisecond, 300; s.Operations(`operation="apply"`) < 10; longest, objects = longest*2, objects/2 {
+		if objects < 10 {
+			t.Fatal("too few objects got as far as a create")
+		}
+		var group errgroup.Group
+		group.SetLimit(3)
+		for i := range objects {
+			pause := time.Duration(random.Int64N(int64(longest)))
+			group.Go(func() error { return createAndDelete(s, fmt.Sprintf("o%d-%d", objects, i), pause) })
+		}
+		s.Must(group.Wait())
 	}
-	s.Must(group.Wait())
 	s.Eventually(func() error {
 		records, err := store(s).Tagged(s.Context(), state.UsesTag(provider.Key))
 		s.Must(err)
@@ -54,7 +60,4 @@ func TestObjectsThatAreDeletedAsSoonAsTheyAreMadeLeaveNothing(t *testing.T) {
 		}
 		return nil
 	})
-	if applies := s.Operations(`operation="apply"`); applies < 10 {
-		t.Errorf("with %d applies, too few objects got as far as a create", applies)
-	}
 }
