@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 	"time"
 
@@ -104,4 +105,5 @@ func TestOnlyVersionsThatNothingUsesArePruned(t *testing.T) {
 	must(0, os.Mkdir(left, 0o700))
 	expect(must(install.New(options)), "", 0, "[]")
 	expect(theirs, "", 0, "[0.9.0]")
+	runtime.KeepAlive(mine) // its locks stand for another process, and would go with it
 }
