@@ -7,7 +7,7 @@ export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false
 export GOGC := 400
 
-.PHONY: build demo dev run test test-aws test-race test-setups test-upgrade soak bench dist tools offline-tools generate fmt vet lint check-generated
+.PHONY: build build-race demo dev run test test-aws test-race test-setups test-upgrade soak bench dist tools offline-tools generate fmt vet lint check-generated
 
 build: ## Build both programs into bin/.
 	go build -o bin/ ./cmd/...
@@ -38,10 +38,12 @@ test-setups: tools ## Run the tests of the Workspace engine on OpenTofu, and wit
 	go test -parallel 4 -vet=off -timeout 40m ./test/e2e -run '/Workspace' -unshared
 
 # The race detector needs a C compiler, and a build of everything that is its own.
+build-race:
+	CGO_ENABLED=1 go build -race -o bin/race/ ./cmd/lota-operator
+
 RACE_E2E := TestAMoveAcross|TestASlowPlan|TestAnOldCopyStays|TestObjectsThatAreDeletedAsSoon|TestRandomKills|TestObjectsThatShareAParent|TestAFinalizerThatIsStrippedDuring|TestRotatedSecrets|TestAPreviewIsNoWay
 RACE_PURE := rules tfmodule words schedule redact status document problem tfstate
-test-race: tools ## Run the pure packages, and a part of the end-to-end tests, under the race detector.
-	CGO_ENABLED=1 go build -race -o bin/race/ ./cmd/lota-operator
+test-race: tools build-race ## Run the pure packages, and a part of the end-to-end tests, under the race detector.
 	CGO_ENABLED=1 go test -race -vet=off ./internal/ledger -length 3
 	CGO_ENABLED=1 go test -race -vet=off $(addprefix ./internal/,$(RACE_PURE)) ./controllers/...
 	go test -parallel 4 -vet=off -timeout 20m ./test/e2e ./test/plugin -run '$(RACE_E2E)' -operator=$(CURDIR)/bin/race/lota-operator
