@@ -54,6 +54,7 @@ func TestTheHistoryAndTheEventsSayWhatChangedAndWhy(t *testing.T) {
 		awaitEventText(s, "Warning Vanished The resource had vanished")
 		provider.Patch("spec: {defaults: {onMissing: Hold, requireApproval: Never}}")
 		provider.AwaitReady()
+		role.Recheck() // or the check that this edit starts could read half of the role
 		s.SQL("postgres", "drop role $NS")
 		role.Recheck()
 		role.Await(v1alpha1.ReasonAwaitingApproval, "has vanished")
