@@ -92,7 +92,7 @@ func (ch *change) apply(ctx context.Context, c *cluster, objects []*live, done s
 
 // await leaves each object as it was last seen.
 func (ch *change) await(ctx context.Context, c *cluster, objects []*live, goals []goal) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, ch.timeout, fmt.Errorf("--timeout of %s has passed", ch.timeout))
+	ctx, cancel := withTimeout(ctx, ch.timeout)
 	defer cancel()
 	errs := make([]error, len(objects))
 	for i, l := range objects {

@@ -40,7 +40,7 @@ func (o *planning) preview(ctx context.Context) (changes bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, o.timeout, fmt.Errorf("--timeout of %s has passed", o.timeout))
+	ctx, cancel := withTimeout(ctx, o.timeout)
 	defer cancel()
 	var results []render.Previewed
 	for _, namespace := range slices.Sorted(maps.Keys(specs)) {
