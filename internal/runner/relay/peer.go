@@ -3,16 +3,15 @@ package relay
 import (
 	"net"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/lota-operator/lota/internal/runner/pool"
 )
 
-// doorkeeper accepts connections from one process group. A socket's mode cannot keep
-// other operations out, since all run as one user, and most kernels' Landlock does not cover sockets.
+// doorkeeper accepts connections from the descendants of one supervisor. A socket's mode cannot keep other operations out,
+// since all run as one user, and most kernels' Landlock does not cover sockets. Nor can a process group, which others may join.
 type doorkeeper struct {
 	*net.UnixListener
-	group int
+	supervisor int
 }
 
 func (d doorkeeper) Accept() (net.Conn, error) {
@@ -34,9 +33,8 @@ func (d doorkeeper) admits(conn *net.UnixConn) (admitted bool) {
 		return false
 	}
 	_ = raw.Control(func(fd uintptr) { // if it fails, nobody is admitted
-		if pid, err := peerPID(int(fd)); err == nil && pid > 0 {
-			group, err := syscall.Getpgid(pid)
-			admitted = err == nil && group == d.group
+		for pid, err := peerPID(int(fd)); err == nil && pid > 0 && !admitted; pid, err = parentOf(pid) {
+			admitted = pid == d.supervisor
 		}
 	})
 	return admitted

@@ -98,14 +98,14 @@ func (r *relay) attachments() string {
 	return string(encoded)
 }
 
-// serve starts to answer the processes of one process group, and no others.
+// serve starts to answer the processes under one supervisor, and no others.
 // When ctx ends, the calls under way are interrupted.
-func (r *relay) serve(ctx context.Context, group int) {
+func (r *relay) serve(ctx context.Context, supervisor int) {
 	for i, p := range r.providers {
 		server := grpc.NewServer(grpc.UnknownServiceHandler(newService(ctx, r, p).handle), grpc.WaitForHandlers(true),
 			grpc.MaxRecvMsgSize(math.MaxInt32), grpc.StaticStreamWindowSize(pool.FlowWindow), grpc.StaticConnWindowSize(pool.FlowWindow))
 		r.servers = append(r.servers, server)
-		go func() { _ = server.Serve(doorkeeper{r.sockets[i], group}) }() // it ends when it is stopped
+		go func() { _ = server.Serve(doorkeeper{r.sockets[i], supervisor}) }() // it ends when it is stopped
 	}
 }
 

@@ -58,6 +58,6 @@ func Run(ctx context.Context, command Command, providers ...Provider) (report Re
 	if err := cmd.Start(); err != nil {
 		return report, err
 	}
-	r.serve(ctx, cmd.Process.Pid) // which leads a process group of its own
+	r.serve(ctx, cmd.Process.Pid)
 	return report, cmd.Wait()
 }
