@@ -30,7 +30,7 @@ func onBothCLIs(t *testing.T, test func(*testing.T, pooled)) {
 	onEach(t, map[string]setup{"Terraform": onTerraform, "OpenTofu": onTofu}, pool.Options{}, func(t *testing.T, r *rig) { test(t, pooled{r, r.pool}) })
 }
 
-// runningCLI returns the CLI whose resource has this name, and its workspace.
+// runningCLI returns the CLI whose configuration holds this name, and its workspace.
 func (r *rig) runningCLI(name string) (pid int, dir string) {
 	r.t.Helper()
 	processes, _ := filepath.Glob("/proc/[0-9]*")
@@ -40,9 +40,12 @@ func (r *rig) runningCLI(name string) (pid int, dir string) {
 		if program != harness.Tool(r.cli) || !strings.HasPrefix(dir, r.dir) {
 			continue
 		}
-		if config, _ := os.ReadFile(dir + "/resource.tf"); bytes.Contains(config, []byte(quoted(name))) {
-			pid, _ = strconv.Atoi(filepath.Base(process))
-			return pid, dir
+		files, _ := filepath.Glob(dir + "/*.tf")
+		for _, file := range files {
+			if config, _ := os.ReadFile(file); bytes.Contains(config, []byte(quoted(name))) {
+				pid, _ = strconv.Atoi(filepath.Base(process))
+				return pid, dir
+			}
 		}
 	}
 	r.t.Fatalf("no CLI runs for %s", name)
@@ -78,6 +81,7 @@ func TestTheCLIGetsNoSettingOrCredential(t *testing.T) {
 		if given := string(contentsOf(t, fmt.Sprintf("/proc/%d/environ", provider))); strings.Count(given, "canary-") != 2 {
 			t.Errorf("the provider's environment is %q", given)
 		}
+		cacheCredential(t, provider)
 		seen := string(contents(t, os.DirFS(dir))) + string(contentsOf(t, fmt.Sprintf("/proc/%d/environ", cli))) + string(contentsOf(t, fmt.Sprintf("/proc/%d/cmdline", cli)))
 		if strings.Contains(seen, "canary-") || strings.Contains(seen, r.world) || strings.Count(seen, "marker") < 3 {
 			t.Errorf("the CLI has:\n%s", seen)
@@ -85,6 +89,20 @@ func TestTheCLIGetsNoSettingOrCredential(t *testing.T) {
 		r.write("marker.release", "")
 		check(t, <-result)
 	})
+}
+
+// cacheCredential leaves a token in a provider's HOME and TMPDIR, as a credential helper would.
+func cacheCredential(t *testing.T, pid int) {
+	cwd, err := os.Readlink(fmt.Sprintf("/proc/%d/cwd", pid))
+	check(t, err)
+	for variable := range strings.SplitSeq(string(contentsOf(t, fmt.Sprintf("/proc/%d/environ", pid))), "\x00") {
+		if name, dir, _ := strings.Cut(variable, "="); name == "HOME" || name == "TMPDIR" {
+			if !filepath.IsAbs(dir) {
+				dir = filepath.Join(cwd, dir)
+			}
+			check(t, os.WriteFile(filepath.Join(dir, "token"), []byte("canary-token"), 0o600))
+		}
+	}
 }
 
 func contentsOf(t *testing.T, path string) []byte {

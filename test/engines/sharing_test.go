@@ -15,67 +15,6 @@ import (
 	"github.com/lota-operator/lota/internal/tfschema"
 )
 
-func TestSiblingsThatShareAParentLoseNoUpdate(t *testing.T) {
-	const entries = 20
-	for name, providerOf := range map[string]func(p pooled, i int) *runner.Provider{
-		"OneProcess": func(p pooled, _ int) *runner.Provider { return p.provider(testProvider) },
-		"AcrossRecycles": func(p pooled, _ int) *runner.Provider {
-			provider := p.provider(testProvider)
-			provider.Process.MaxAge = 300 * time.Millisecond
-			return provider
-		},
-		"AcrossTenants": func(p pooled, i int) *runner.Provider {
-			provider := p.provider(testProvider)
-			provider.Tenant = fmt.Sprint(i % 2)
-			return provider
-		},
-		"AcrossANewCredential": func(p pooled, i int) *runner.Provider {
-			provider := p.providerWith(testProvider, "", fmt.Sprintf(`{"root": %q, "token": "t%d"}`, p.world, i%2))
-			provider.Name = "one"
-			return provider
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			pooledOnBothEngines(t, pool.Options{HandoverTime: time.Hour}, func(t *testing.T, p pooled) {
-				var creates sync.WaitGroup
-				for i := range entries {
-					s := p.subject(providerOf(p, i), tfschema.Managed, "lotatest_entry")
-					request := s.request(runner.Converge, fmt.Sprintf(`{"name": "n%d"}`, i))
-					creates.Go(func() {
-						time.Sleep(time.Duration(i) * 40 * time.Millisecond)
-						plan, err := s.engine.Plan(t.Context(), request)
-						if err == nil {
-							err = s.apply(t.Context(), plan)
-						}
-						if err != nil {
-							t.Error(err)
-						}
-					})
-				}
-				creates.Wait()
-				if list := strings.Fields(p.read("list")); len(list) != entries || (p.configures() == 1) != (name == "OneProcess") {
-					t.Errorf("%d processes left the list %v", p.configures(), list)
-				}
-			})
-		})
-	}
-}
-
-func TestASuccessorWaitsOnlySoLongForItsPredecessorsChange(t *testing.T) {
-	const handover = 500 * time.Millisecond
-	p := newPooled(t, pool.Options{HandoverTime: handover})
-	slow, next := p.hang("slow", "hang"), p.resource("lotatest_fault")
-	next.Provider.Process.MaxAge = time.Nanosecond
-	plan, began := next.plan(runner.Converge, `{"name": "next"}`, "Create"), time.Now()
-	check(t, next.apply(t.Context(), plan))
-	if took := time.Since(began); took < handover || p.awaitFault("next") == slow.pid {
-		t.Errorf("process %d made its change after %v, while %d was in one", p.awaitFault("next"), took, slow.pid)
-	}
-	p.write("slow.release", "")
-	check(t, <-slow.result)
-	awaitExit(t, slow.pid)
-}
-
 func TestACredentialThatOutlivesMaxAgeNeverExpires(t *testing.T) {
 	const life = 4 * time.Second
 	pooledOnBothEngines(t, pool.Options{}, func(t *testing.T, p pooled) {
@@ -139,6 +78,15 @@ func TestARetiredProviderServesItsOpenOperationsAndEnds(t *testing.T) {
 	if awaitExit(t, p.awaitFault("a")); p.configures() != 1 {
 		t.Errorf("it was started %d times", p.configures())
 	}
+}
+
+func TestASuccessorThatIsStillStartingIsRetiredToo(t *testing.T) {
+	p := newPooled(t, pool.Options{MaxAgeAfterError: time.Nanosecond})
+	provider := p.provider(testProvider)
+	_, err := p.probe(provider, `{"file": "missing"}`)
+	expectAnswer(t, err, "no such file")
+	p.Retire(provider)
+	eventually(t, "the successor has started and ended", func() bool { return p.configures() == 2 && p.Processes() == 0 })
 }
 
 func knowing(secret string) *redact.Redactor {

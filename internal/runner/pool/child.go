@@ -40,7 +40,7 @@ type child struct {
 	version int
 	exited  <-chan struct{}
 
-	// dir is the child's own, and holds its socket.
+	// dir is the child's home, and holds its socket. It is outside any workspace, since providers cache credentials there.
 	dir    string
 	cmd    *exec.Cmd
 	plugin *plugin.Client
@@ -48,17 +48,16 @@ type child struct {
 }
 
 func startChild(options Options, r recipe) (*child, error) {
-	parent := cmp.Or(r.key.scope.dir, options.Dir)
-	if err := os.MkdirAll(parent, 0o700); err != nil {
+	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp(parent, "provider-")
+	dir, err := os.MkdirTemp(options.Dir, "provider-")
 	if err != nil {
 		return nil, err
 	}
 	c := &child{dir: dir, stderr: stderr{level: r.Process.LogLevel, log: options.Log.WithValues("provider", r.Name)}}
 	c.stderr.secrets.Add(r.Secrets...)
-	if c.cmd, err = specOf(r, dir, options.Sandbox).Command(context.Background()); err != nil {
+	if c.cmd, err = commandOf(r, dir, options.Sandbox); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	plugins := plugin.PluginSet{"provider": connector{child: c}}
@@ -79,12 +78,12 @@ func startChild(options Options, r recipe) (*child, error) {
 	return c, nil
 }
 
-func specOf(r recipe, dir string, sandbox bool) launch.Spec {
-	p := r.Package
+func commandOf(r recipe, dir string, sandbox bool) (*exec.Cmd, error) {
+	p, workDir := r.Package, cmp.Or(r.key.scope.dir, dir)
 	// The socket goes in TMPDIR. Relative, because its path must be short.
-	workDir, tmpDir := dir, "."
-	if r.key.scope.dir != "" {
-		workDir, tmpDir = r.key.scope.dir, filepath.Base(dir)
+	tmpDir, err := filepath.Rel(workDir, dir)
+	if err != nil {
+		return nil, err
 	}
 	env := map[string]string{
 		"TMPDIR": tmpDir, "HOME": dir,
@@ -93,8 +92,8 @@ func specOf(r recipe, dir string, sandbox bool) launch.Spec {
 	maps.Copy(env, r.Env)
 	return launch.Spec{
 		Program: p.Binary, Dir: workDir, Env: env, Sandbox: sandbox,
-		Readable: []string{p.Content}, Writable: r.AllowedPaths,
-	}
+		Readable: []string{p.Content}, Writable: append([]string{dir}, r.AllowedPaths...),
+	}.Command(context.Background())
 }
 
 func (c *child) connect() error {

@@ -34,7 +34,7 @@ func (s *Session) List(ctx context.Context, typeName string, limit int) (found [
 		return nil, err
 	}
 
-	l, err := s.acquire(ctx, false)
+	l, err := s.acquire(ctx, nil)
 	if err != nil {
 		return nil, err
 	}

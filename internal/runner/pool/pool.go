@@ -42,7 +42,7 @@ type Options struct {
 	MaxAgeAfterError time.Duration
 	// IdleTime is how long an unused process lives. Default: 5 minutes.
 	IdleTime time.Duration
-	// HandoverTime is the longest that a process's changes wait for those of its predecessor. Default: 30 seconds.
+	// HandoverTime is the longest that a change waits for those of another process. Default: 30 seconds.
 	HandoverTime time.Duration
 	// StopGrace is how long an interrupted provider has to return what it has
 	// done so far, before it is killed. Default: launch.InterruptGrace.
@@ -60,9 +60,8 @@ type Pool struct {
 	mu sync.Mutex
 	// serving takes new calls. starting will, once it is configured.
 	serving, starting map[key]*process
-	// changing are the shared processes that are applying a change.
-	changing map[*process]*changes
-	setbacks map[key]setback
+	turns             turns
+	setbacks          map[key]setback
 	// sessions counts those that are open. With retiring, the process ends when the last is closed.
 	sessions map[key]int
 	retiring map[key]bool
@@ -102,7 +101,7 @@ func New(options Options) *Pool {
 	options.StopGrace = cmp.Or(options.StopGrace, launch.InterruptGrace)
 	return &Pool{
 		options: options, everything: newScope(context.Background(), ""),
-		serving: map[key]*process{}, starting: map[key]*process{}, changing: map[*process]*changes{},
+		serving: map[key]*process{}, starting: map[key]*process{}, turns: turns{patience: options.HandoverTime, moved: make(chan struct{})},
 		setbacks: map[key]setback{}, sessions: map[key]int{}, retiring: map[key]bool{}, traits: map[string]*Traits{},
 	}
 }
@@ -137,6 +136,9 @@ func (p *Pool) countSession(k key, change int) {
 	}
 	if s := p.serving[k]; s != nil && p.retiring[k] {
 		s.retire()
+	}
+	if s := p.starting[k]; s != nil && p.retiring[k] {
+		s.unwanted = true
 	}
 	delete(p.sessions, k)
 	delete(p.retiring, k)
@@ -181,6 +183,7 @@ func (p *Pool) start(r recipe) *process {
 			next.live(delay)
 		})
 	}
+	p.starting[r.key].unwanted = false
 	return p.starting[r.key]
 }
 

@@ -31,6 +31,8 @@ type process struct {
 	leases  map[*lease]struct{}
 	retired bool
 	erred   bool
+	// unwanted says that it is to be retired as soon as it has started.
+	unwanted bool
 }
 
 func (s *process) scope() *scope { return s.recipe.key.scope }
@@ -83,7 +85,9 @@ func (s *process) takeOver() {
 		old.retire()
 	}
 	s.lastUsed, s.leases = time.Now(), map[*lease]struct{}{}
-	p.serving[k] = s
+	if p.serving[k] = s; s.unwanted {
+		s.retire()
+	}
 }
 
 // serve returns when the process is drained or dead, or its scope is closed.

@@ -18,8 +18,10 @@ type Use struct {
 	Provider *runner.Provider
 	Warnings *runner.Warnings
 	Secrets  *redact.Redactor
-	// Dir, if set, is the working directory of a private process. Default: a new one.
+	// Dir, if set, is the working directory of a private process. It must be in the pool's Dir. Default: a new one.
 	Dir string
+	// NeedsDir asks for a private process even of a provider that shares its own. It still takes turns with the others.
+	NeedsDir bool
 }
 
 // UseFor returns the Use of a request.
@@ -42,7 +44,7 @@ type Session struct {
 // Open returns a session once its provider is running and configured.
 func (p *Pool) Open(ctx context.Context, use Use) (*Session, error) {
 	own := p.everything
-	if use.Provider.Process.Private {
+	if use.Provider.Process.Private || use.NeedsDir {
 		own = newScope(p.everything.ctx, use.Dir)
 	}
 	r, err := recipeOf(use.Provider, own)
@@ -62,7 +64,7 @@ func (p *Pool) Open(ctx context.Context, use Use) (*Session, error) {
 		}
 		release()
 	})}
-	l, err := s.acquire(ctx, false)
+	l, err := s.acquire(ctx, nil)
 	if err != nil {
 		s.Close()
 		use.Warnings.Add(warningsIn(err))
@@ -78,7 +80,7 @@ func (p *Pool) Open(ctx context.Context, use Use) (*Session, error) {
 
 // Invoke makes a call that changes nothing, by its name in protocol 6. An error means that the provider gave no reply.
 func (s *Session) Invoke(ctx context.Context, name string, request, reply proto.Message) error {
-	l, err := s.acquire(ctx, false)
+	l, err := s.acquire(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -109,7 +111,7 @@ type Exchange struct {
 // state in it, so when ctx ends the pool interrupts the provider, and this waits for that.
 func (s *Session) Apply(ctx context.Context, request *tfplugin.ApplyResourceChange_Request) Exchange {
 	const name = "ApplyResourceChange"
-	l, err := s.acquire(ctx, true)
+	l, err := s.acquireTurn(ctx)
 	if err != nil {
 		return Exchange{Request: request, Err: err}
 	}

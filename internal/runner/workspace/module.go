@@ -83,9 +83,7 @@ func (m *moduleRun) placeFiles() error {
 // connect opens a session for each provider configuration, and works out what the relay serves.
 func (m *moduleRun) connect(ctx context.Context, providers *pool.Pool) error {
 	for _, p := range m.Providers {
-		provider := *p.Provider
-		provider.Process.Private = provider.Process.Private || m.ownsFiles()
-		session, err := providers.Open(ctx, pool.Use{Provider: &provider, Warnings: m.Warnings, Secrets: m.Secrets, Dir: m.spec.Dir})
+		session, err := providers.Open(ctx, pool.Use{Provider: p.Provider, Warnings: m.Warnings, Secrets: m.Secrets, Dir: m.spec.Dir, NeedsDir: m.ownsFiles()})
 		if err != nil {
 			return fmt.Errorf("the provider %s: %w", p.Name, err)
 		}

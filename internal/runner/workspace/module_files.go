@@ -17,8 +17,8 @@ import (
 
 const mostWrittenBytes = 4 << 20
 
-// ownFile matches what LOTA, the CLI and the providers' processes keep in a workspace.
-var ownFile = regexp.MustCompile(`^(` + regexp.QuoteMeta(rootFile) + `|` + planFile + `|` + eventsFile + `|provider-[0-9]+|\.terraform\.d|(errored|\.?terraform)[^/]*\.(tfstate|lock)[^/]*)$`)
+// ownFile matches what LOTA and the CLI keep in a workspace.
+var ownFile = regexp.MustCompile(`^(` + regexp.QuoteMeta(rootFile) + `|` + planFile + `|` + eventsFile + `|\.terraform\.d|(errored|\.?terraform)[^/]*\.(tfstate|lock)[^/]*)$`)
 
 func (m *moduleRun) restoreFiles() error {
 	root, err := os.OpenRoot(m.spec.Dir)

@@ -1,0 +1,154 @@
+package engines
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/lota-operator/lota/internal/runner"
+	"github.com/lota-operator/lota/internal/runner/pool"
+	"github.com/lota-operator/lota/internal/runner/tfplugin"
+	"github.com/lota-operator/lota/internal/tfschema"
+)
+
+func TestSiblingsThatShareAParentLoseNoUpdate(t *testing.T) {
+	const entries = 20
+	for name, providerOf := range map[string]func(p pooled, i int) *runner.Provider{
+		"OneProcess": func(p pooled, _ int) *runner.Provider { return p.provider(testProvider) },
+		"AcrossRecycles": func(p pooled, _ int) *runner.Provider {
+			provider := p.provider(testProvider)
+			provider.Process.MaxAge = 300 * time.Millisecond
+			return provider
+		},
+		"AcrossTenants": func(p pooled, i int) *runner.Provider {
+			provider := p.provider(testProvider)
+			provider.Tenant = fmt.Sprint(i % 2)
+			return provider
+		},
+		"AcrossANewCredential": func(p pooled, i int) *runner.Provider {
+			provider := p.providerWith(testProvider, "", fmt.Sprintf(`{"root": %q, "token": "t%d"}`, p.world, i%2))
+			provider.Name = "one"
+			return provider
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			pooledOnBothEngines(t, pool.Options{HandoverTime: time.Hour}, func(t *testing.T, p pooled) {
+				var creates sync.WaitGroup
+				for i := range entries {
+					s := p.subject(providerOf(p, i), tfschema.Managed, "lotatest_entry")
+					request := s.request(runner.Converge, fmt.Sprintf(`{"name": "n%d"}`, i))
+					creates.Go(func() {
+						time.Sleep(time.Duration(i) * 40 * time.Millisecond)
+						plan, err := s.engine.Plan(t.Context(), request)
+						if err == nil {
+							err = s.apply(t.Context(), plan)
+						}
+						if err != nil {
+							t.Error(err)
+						}
+					})
+				}
+				creates.Wait()
+				if list := strings.Fields(p.read("list")); len(list) != entries || (p.configures() == 1) != (name == "OneProcess") {
+					t.Errorf("%d processes left the list %v", p.configures(), list)
+				}
+			})
+		})
+	}
+}
+
+func TestASuccessorWaitsOnlySoLongForItsPredecessorsChange(t *testing.T) {
+	const handover = 500 * time.Millisecond
+	p := newPooled(t, pool.Options{HandoverTime: handover})
+	slow, next := p.hang("slow", "hang"), p.resource("lotatest_fault")
+	next.Provider.Process.MaxAge = time.Nanosecond
+	plan, began := next.plan(runner.Converge, `{"name": "next"}`, "Create"), time.Now()
+	check(t, next.apply(t.Context(), plan))
+	if took := time.Since(began); took < handover || p.awaitFault("next") == slow.pid {
+		t.Errorf("process %d made its change after %v, while %d was in one", p.awaitFault("next"), took, slow.pid)
+	}
+	p.write("slow.release", "")
+	check(t, <-slow.result)
+	awaitExit(t, slow.pid)
+}
+
+func TestAnUnsharedProcessWaitsForItsOwnPredecessorAndNoOther(t *testing.T) {
+	p := newPooled(t, pool.Options{HandoverTime: time.Hour})
+	p.process = runner.Process{Private: true, MaxAge: time.Nanosecond}
+	other := p.hang("other", "hang")
+	session, err := p.Open(t.Context(), pool.Use{Provider: p.provider(testProvider)})
+	check(t, err)
+	defer session.Close()
+
+	first := p.create(t.Context(), session, "first")
+	p.awaitFault("first")
+	hurried, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+	defer cancel()
+	p.write("second.release", "")
+	if second := <-p.create(hurried, session, "second"); second.Sent {
+		t.Error("a successor made a change while its predecessor was in one")
+	}
+	p.write("first.release", "")
+	p.write("other.release", "")
+	check(t, errors.Join((<-first).Err, <-other.result))
+}
+
+// create sends a session one create that waits for its release, with no plan before it.
+func (p pooled) create(ctx context.Context, session *pool.Session, name string) <-chan pool.Exchange {
+	resource := p.resource("lotatest_fault").Resource
+	value, err := resource.Decode(object(p.t, fmt.Sprintf(`{"name": %q, "on_create": "hang"}`, name)))
+	check(p.t, err)
+	planned, err := tfplugin.Encode(value, resource.Type)
+	check(p.t, err)
+	none, err := tfplugin.Encode(cty.NullVal(resource.Type), resource.Type)
+	check(p.t, err)
+	result := make(chan pool.Exchange, 1)
+	go func() {
+		result <- session.Apply(ctx, &tfplugin.ApplyResourceChange_Request{TypeName: resource.Name, PriorState: none, PlannedState: planned, Config: planned})
+	}()
+	return result
+}
+
+func TestABusyProcessLetsAWaitingOneHaveItsTurn(t *testing.T) {
+	p := newPooled(t, pool.Options{HandoverTime: time.Hour})
+	// Its changes overlap, so left to itself it is never out of one.
+	done := make(chan struct{})
+	var busy sync.WaitGroup
+	defer busy.Wait()
+	defer close(done)
+	for worker := range 4 {
+		s := p.resource("lotatest_entry")
+		request := s.request(runner.Converge, fmt.Sprintf(`{"name": "busy%d"}`, worker))
+		busy.Go(func() {
+			for {
+				plan, err := s.engine.Plan(t.Context(), request)
+				if err == nil {
+					err = s.apply(t.Context(), plan)
+				}
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				select {
+				case <-done:
+					return
+				default:
+				}
+			}
+		})
+	}
+	eventually(t, "it is busy", func() bool { return len(strings.Fields(p.read("list"))) > 4 })
+
+	neighbour := p.resource("lotatest_entry")
+	neighbour.Provider.Tenant = "neighbour"
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	check(t, neighbour.apply(ctx, neighbour.plan(runner.Converge, `{"name": "neighbour"}`, "Create")))
+	neighbour.converge(`{"name": "neighbour"}`, "NoOp")
+}
