@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/tfstate"
@@ -36,6 +39,7 @@ func (m *moduleRun) Apply(ctx context.Context, save func(runner.Progress) error)
 	}
 	result.InFlight = slices.DeleteFunc(result.InFlight, func(address string) bool { return m.takeCreated(address, result.State, written) })
 	enrich(result.State, written)
+	m.warnOfUnplaced(t.unplaced, result.State)
 	if r.err == nil {
 		return result, errors.Join(errors.New("the CLI has not written its state"), unreadable)
 	}
@@ -61,6 +65,25 @@ func (m *moduleRun) takeCreated(address string, tracked, written tfstate.Instanc
 	}
 	tracked[at] = made
 	return true
+}
+
+// warnOfUnplaced names the new resources that the state lacks, since only a person can now tell their addresses.
+func (m *moduleRun) warnOfUnplaced(unplaced []*tfstate.Instance, state tfstate.Instances) {
+	stored := slices.Collect(maps.Values(state))
+	var names []string
+	for _, made := range unplaced {
+		same := func(other *tfstate.Instance) bool {
+			return other.Of.TypeName == made.Of.TypeName && other.ID() == made.ID()
+		}
+		if made.ID() != "" && !slices.ContainsFunc(stored, same) {
+			names = append(names, fmt.Sprintf("%s with the id %q", made.Of.Name, made.ID()))
+		}
+	}
+	if len(names) > 0 {
+		m.Warnings.Add(runner.Diagnostics{{
+			Summary: "The CLI ended before it gave the addresses of these new resources. Adopt each one with lifecycle.imports", Detail: strings.Join(names, ", "),
+		}})
+	}
 }
 
 // enrich takes from the state of a CLI that failed what only that knows: dependencies, marks

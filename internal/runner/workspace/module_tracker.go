@@ -44,6 +44,8 @@ type tracker struct {
 	open map[string]*announced
 	// unexplained has the types of which a create has had no answer, or one whose address is not known.
 	unexplained map[string]bool
+	// unplaced are the resources that those answers held.
+	unplaced []*tfstate.Instance
 	// saved are the creates that the last save told of, and failure is that of a save.
 	saved   []string
 	failure error
@@ -200,6 +202,11 @@ func (t *tracker) created(call relay.Call, schema *tfschema.Resource, exchange p
 	switch {
 	case a == nil:
 		t.unexplained[schema.Name] = t.unexplained[schema.Name] || exchange.Sent
+		if made := result.State; made != nil {
+			made.Of = tfstate.Block{TypeName: schema.TypeName, Provider: call.Source}
+			t.learn(made)
+			t.unplaced = append(t.unplaced, made)
+		}
 		return
 	case result.Outcome == runner.Unknown && !result.Created:
 		a.unanswered = true

@@ -1,0 +1,97 @@
+package engines
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/redact"
+	"github.com/lota-operator/lota/internal/runner"
+	"github.com/lota-operator/lota/internal/runner/pool"
+	"github.com/lota-operator/lota/test/harness"
+)
+
+// planModule plans the first apply of a module of one file, which uses one provider.
+func (r *rig) planModule(name string, provider *runner.Provider, code string, warnings *runner.Warnings) *runner.ModulePlan {
+	r.t.Helper()
+	source := provider.Package.Source
+	code += fmt.Sprintf("\nterraform {\n required_providers {\n %s = { source = %q }\n }\n}\n", source.Type, source)
+	installer, err := install.New(install.Options{DataDir: r.t.TempDir(), Binary: harness.Tool(r.cli)})
+	check(r.t, err)
+	tree, err := installer.FetchModule(r.t.Context(), install.ModuleSource{Files: map[string][]byte{"main.tf": []byte(code)}})
+	check(r.t, err)
+	plan, err := r.engine.(runner.ModuleEngine).PlanModule(r.t.Context(), runner.ModuleRequest{
+		Name: name, Tree: tree, CLI: tree.CLI, Warnings: warnings, Secrets: &redact.Redactor{},
+		Providers: []runner.ModuleProvider{{Provider: provider, Name: source.Type, Source: source.String(), Types: tree.Providers[0].Types}},
+	})
+	check(r.t, err)
+	r.t.Cleanup(plan.Discard)
+	return plan
+}
+
+// A module that mentions a path has provider processes of its own.
+func TestModulesWithProcessesOfTheirOwnLoseNoUpdate(t *testing.T) {
+	t.Parallel()
+	const modules, entries = 2, 10
+	r := onTerraform.rig(t, pool.Options{HandoverTime: time.Hour})
+	var plans []*runner.ModulePlan
+	for i := range modules {
+		plans = append(plans, r.planModule(fmt.Sprint(i), r.provider(testProvider), fmt.Sprintf(`
+			resource "lotatest_entry" "all" {
+			  count = %d
+			  name  = "${path.module}-%d-${count.index}"
+			}`, entries, i), nil))
+	}
+	var applies sync.WaitGroup
+	for _, plan := range plans {
+		applies.Go(func() {
+			if _, err := plan.Apply(t.Context(), func(runner.Progress) error { return nil }); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	applies.Wait()
+	if list := strings.Fields(r.read("list")); len(list) != modules*entries || r.pool.Processes() != modules {
+		t.Errorf("%d processes left the list %v", r.pool.Processes(), list)
+	}
+}
+
+func TestAModulesKilledCLILeavesTheIDsOfWhatItCouldNotPlace(t *testing.T) {
+	onBothCLIs(t, func(t *testing.T, p pooled) {
+		warnings := &runner.Warnings{}
+		plan := p.planModule("app", p.provider("time"), `
+			resource "time_sleep" "both" {
+			  count           = 2
+			  create_duration = "3s"
+			}`, warnings)
+		announced, killed, ended := make(chan struct{}), make(chan struct{}), make(chan runner.ModuleResult)
+		awaitKill := sync.OnceFunc(func() { close(announced); <-killed })
+		go func() {
+			result, _ := plan.Apply(t.Context(), func(progress runner.Progress) error {
+				if len(progress.InFlight) == 2 {
+					awaitKill()
+				}
+				return nil
+			})
+			ended <- result
+		}()
+		select {
+		case <-announced:
+		case result := <-ended:
+			t.Fatalf("the two creates were never under way together: %+v", result)
+		}
+		cli, _ := p.runningCLI("time")
+		check(t, syscall.Kill(cli, syscall.SIGKILL))
+		close(killed)
+
+		result, told := <-ended, warnings.Take().Error()
+		if len(result.InFlight) != 2 || !regexp.MustCompile(`lifecycle.imports.*time_sleep with the id "20\d\d-`).MatchString(told) {
+			t.Errorf("%v are in doubt, and the warnings are %q", result.InFlight, told)
+		}
+	})
+}
