@@ -52,6 +52,11 @@ func (r *rig) runningCLI(name string) (pid int, dir string) {
 	return 0, ""
 }
 
+func socketsIn(dir string) []string {
+	sockets, _ := filepath.Glob(dir + "/*.sock")
+	return sockets
+}
+
 // contents returns all the files of a folder or of a saved plan, one after another.
 func contents(t *testing.T, files fs.FS) (all []byte) {
 	check(t, fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
@@ -74,7 +79,9 @@ func TestTheCLIGetsNoSettingOrCredential(t *testing.T) {
 		p := r.providerWith(testProvider, "", fmt.Sprintf(`{"root": %q, "token": "canary-setting"}`, r.world))
 		p.Env = map[string]string{"LOTATEST_KEY": "canary-variable"}
 		s := r.subject(p, tfschema.Managed, "lotatest_fault")
-		result := s.start(t.Context(), s.plan(runner.Converge, `{"name": "marker", "on_create": "hang"}`, "Create"))
+		// A replacement leaves the most in a workspace: a state and a saved plan too.
+		s.converge(`{"name": "old"}`, "Create")
+		result := s.start(t.Context(), s.plan(runner.Converge, `{"name": "marker", "on_create": "hang"}`, "Replace"))
 		provider := r.awaitFault("marker")
 		cli, dir := r.runningCLI("marker")
 
@@ -115,7 +122,7 @@ func TestARelayAnswersOnlyItsOwnCLIAndEndsWithIt(t *testing.T) {
 	onBothCLIs(t, func(t *testing.T, p pooled) {
 		create := p.hang("a", "hang")
 		_, dir := p.runningCLI("a")
-		sockets, _ := filepath.Glob(dir + "/*.sock")
+		sockets := socketsIn(dir)
 		if len(sockets) != 1 {
 			t.Fatalf("the workspace has the sockets %v", sockets)
 		}

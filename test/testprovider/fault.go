@@ -24,6 +24,7 @@ import (
 //	hang   does the work, and waits for the file NAME.release; if stopped, as half
 //	deaf   as hang, but cannot be stopped
 //	warn   does the work, and warns
+//	stall  for on_create only: the plan makes the file NAME.stalled, and never ends
 //
 // A panic and the log quote its name. A read warns of what the file NAME.warning
 // says, and takes three seconds while there is a file NAME.slow.
@@ -49,6 +50,14 @@ func (fault) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.
 		"on_create": schema.StringAttribute{Optional: true},
 		"on_update": schema.StringAttribute{Optional: true},
 		"on_delete": schema.StringAttribute{Optional: true},
+	}
+}
+
+func (f fault) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	var m faultModel
+	if req.State.Raw.IsNull() && !req.Plan.Get(ctx, &m).HasError() && m.OnCreate.ValueString() == "stall" {
+		report(&resp.Diagnostics, f.write(m.Name+".stalled", fmt.Append(nil, os.Getpid())))
+		select {}
 	}
 }
 

@@ -116,7 +116,7 @@ func (l *lease) letGo() {
 func (l *lease) abandon(ctx context.Context) {
 	l.process.pool.mu.Lock()
 	defer l.process.pool.mu.Unlock()
-	if l.change != nil || errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	if l.change != nil || errors.Is(errors.Join(ctx.Err(), context.Cause(ctx)), context.DeadlineExceeded) {
 		l.process.retire()
 	}
 	l.letGo()

@@ -80,7 +80,7 @@ func (e *Engine) Read(ctx context.Context, request runner.Request) (*tfstate.Ins
 	if err := w.writeResource(); err != nil {
 		return nil, err
 	}
-	return w.resultOf(w.run(ctx, "apply", "-json", "-lock=false", "-backup=-", "-auto-approve"))
+	return w.resultOf(w.run(ctx, planAndApply...))
 }
 
 // resultOf returns the state that a run has written.

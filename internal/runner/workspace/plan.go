@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	"github.com/lota-operator/lota/internal/runner"
@@ -61,6 +62,9 @@ func asTheCLIKeeps(request runner.Request, instance *tfstate.Instance) *tfstate.
 }
 
 func (w *workspace) plan(ctx context.Context) (*runner.Plan, error) {
+	if w.State == nil && w.Goal == runner.Converge {
+		return w.planCreate(ctx)
+	}
 	options, err := w.prepare()
 	if err != nil {
 		return nil, err
@@ -89,9 +93,13 @@ func (w *workspace) plan(ctx context.Context) (*runner.Plan, error) {
 		err = w.describe(ctx, plan)
 	}
 	if plan.Action.Creates() {
-		plan.Identity = w.session.Identities[w.Resource.Name].From(w.Config)
+		plan.Identity = w.plannedIdentity()
 	}
 	return plan, err
+}
+
+func (w *workspace) plannedIdentity() json.RawMessage {
+	return w.session.Identities[w.Resource.Name].From(w.Config)
 }
 
 // prepare writes what a plan needs, and returns the options for its goal.

@@ -50,7 +50,11 @@ func (w *workspace) Discard() {
 }
 
 func (w *workspace) run(ctx context.Context, args ...string) *run {
-	return w.runCLI(ctx, relay.Command{Args: args}, relay.Provider{
+	return w.runCommand(ctx, relay.Command{Args: args})
+}
+
+func (w *workspace) runCommand(ctx context.Context, command relay.Command) *run {
+	return w.runCLI(ctx, command, relay.Provider{
 		Source: w.Provider.Package.Source.String(), Types: []*tfschema.Resource{w.Resource},
 		Sessions: map[string]*pool.Session{install.LocalName: w.session},
 	})

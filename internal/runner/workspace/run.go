@@ -49,6 +49,14 @@ func (r *run) explain() error {
 	return errors.New("the CLI did not finish: " + r.err.Error())
 }
 
+// explainNoChange says why a run that was to make a change has not.
+func (r *run) explainNoChange() error {
+	if r.err == nil {
+		return errors.New("the CLI ended without making the change")
+	}
+	return r.explain()
+}
+
 // argumentName finds the argument in a snippet. The rest of the line is a value, and may be secret.
 var argumentName = regexp.MustCompile(`^\s*([a-z][a-z0-9_]*)\s*=`)
 
