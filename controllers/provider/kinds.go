@@ -54,6 +54,9 @@ func (r *run) ensureAll(ctx context.Context, pass *crds.Pass, pkg *install.Packa
 			r.status.FailedKinds = append(r.status.FailedKinds, v1alpha1.FailedKind{Kind: names[t].Kind, Message: fmt.Sprintf("%.500s", err)})
 		}
 	}
+	if pass.Unlisted > 0 && ready+pass.Unlisted == int(r.status.Kinds) { // a restart lists all anew, and must change no status
+		ready, r.Again = ready+pass.Unlisted, lifetime.PollDelay
+	}
 	r.status.Kinds, r.status.SelectedKinds = int32(ready), int32(len(selected))
 	switch {
 	case ready+failed < len(selected):

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -60,4 +61,16 @@ func TestASlowPlanShowsItsProgressAndIsThenApplied(t *testing.T) {
 	slow.Await(v1alpha1.ReasonProgressing, "Planning")
 	slow.AwaitReady()
 	equal(t, "what was applied", slow.Field("status.attributes.on_update"), "warn")
+}
+
+func TestAProviderStaysReadyWhileARestartedOperatorListsItsObjects(t *testing.T) {
+	s := lab.Quick(t)
+	proxy := s.ThroughProxy()
+	provider := s.Provider("random")
+	kinds := provider.Field("status.kinds")
+
+	proxy.Refuse(func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/randompets") })
+	s.Restart(syscall.SIGTERM)
+	equal(t, "the reason", provider.Recheck().Ready().Reason, v1alpha1.ReasonReady)
+	equal(t, "the kinds", provider.Field("status.kinds"), kinds)
 }

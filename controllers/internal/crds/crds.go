@@ -20,6 +20,7 @@ import (
 	"github.com/lota-operator/lota/controllers/internal/cluster"
 	"github.com/lota-operator/lota/internal/crdgen"
 	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/kinds"
 	"github.com/lota-operator/lota/internal/problem"
 	"github.com/lota-operator/lota/internal/schedule"
 	"github.com/lota-operator/lota/internal/tfschema"
@@ -51,6 +52,9 @@ type Reader func(tfschema.TypeName) (*tfschema.Resource, error)
 
 // Pass brings the CRDs of one provider or module a step closer to what it wants.
 type Pass struct {
+	// Unlisted counts the types for which Ensure found the CRD in place, and its objects not yet listed.
+	Unlisted int
+
 	cluster   *cluster.Cluster
 	group     *group
 	origin    crdgen.Provider
@@ -117,6 +121,9 @@ func (p *Pass) Ensure(ctx context.Context, t tfschema.TypeName, names crdgen.Nam
 	if !kind.Follows(crd) {
 		if err := kind.Refusal(); err != nil {
 			return false, fmt.Errorf("the operator needs a role for this API group: %w", err)
+		}
+		if kinds.Established(crd) && !kind.Synced() {
+			p.Unlisted++
 		}
 		return false, nil
 	}
