@@ -67,13 +67,16 @@ func BenchmarkAwsOnWorkspace(b *testing.B) {
 	note(b, "operator-peak-while-installing-MiB", installing)
 }
 
-func runningCLIs(s *lab.Scenario) (n int) {
+// runningCLIs counts workspaces, not processes: a CLI forks as it starts, and for a moment the fork has its name.
+func runningCLIs(s *lab.Scenario) int {
+	workspaces := map[string]bool{}
 	for _, pid := range tree(operatorPID(s)) {
-		if name, _ := os.ReadFile("/proc/" + pid + "/comm"); strings.TrimSpace(string(name)) == "terraform" {
-			n++
+		name, _ := os.ReadFile("/proc/" + pid + "/comm")
+		if dir, err := os.Readlink("/proc/" + pid + "/cwd"); err == nil && strings.TrimSpace(string(name)) == "terraform" {
+			workspaces[dir] = true
 		}
 	}
-	return n
+	return len(workspaces)
 }
 
 // plainAWS returns the provider's part of a root module, and its environment.
