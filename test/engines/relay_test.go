@@ -79,22 +79,26 @@ func TestTheCLIGetsNoSettingOrCredential(t *testing.T) {
 		p := r.providerWith(testProvider, "", fmt.Sprintf(`{"root": %q, "token": "canary-setting"}`, r.world))
 		p.Env = map[string]string{"LOTATEST_KEY": "canary-variable"}
 		s := r.subject(p, tfschema.Managed, "lotatest_fault")
-		// A replacement leaves the most in a workspace: a state and a saved plan too.
-		s.converge(`{"name": "old"}`, "Create")
-		result := s.start(t.Context(), s.plan(runner.Converge, `{"name": "marker", "on_create": "hang"}`, "Replace"))
-		provider := r.awaitFault("marker")
-		cli, dir := r.runningCLI("marker")
+		// The name is in a create's configuration, and also twice in a replacement's saved plan.
+		for _, step := range []struct {
+			name, action string
+			mentions     int
+		}{{"first-marker", "Create", 1}, {"next-marker", "Replace", 3}} {
+			result := s.start(t.Context(), s.plan(runner.Converge, fmt.Sprintf(`{"name": %q, "on_create": "hang"}`, step.name), step.action))
+			provider := r.awaitFault(step.name)
+			cli, dir := r.runningCLI(step.name)
 
-		if given := string(contentsOf(t, fmt.Sprintf("/proc/%d/environ", provider))); strings.Count(given, "canary-") != 2 {
-			t.Errorf("the provider's environment is %q", given)
+			if given := string(contentsOf(t, fmt.Sprintf("/proc/%d/environ", provider))); strings.Count(given, "canary-") != 2 {
+				t.Errorf("the provider's environment is %q", given)
+			}
+			cacheCredential(t, provider)
+			seen := string(contents(t, os.DirFS(dir))) + string(contentsOf(t, fmt.Sprintf("/proc/%d/environ", cli))) + string(contentsOf(t, fmt.Sprintf("/proc/%d/cmdline", cli)))
+			if strings.Contains(seen, "canary-") || strings.Contains(seen, r.world) || strings.Count(seen, step.name) < step.mentions {
+				t.Errorf("the CLI has:\n%s", seen)
+			}
+			r.write(step.name+".release", "")
+			check(t, <-result)
 		}
-		cacheCredential(t, provider)
-		seen := string(contents(t, os.DirFS(dir))) + string(contentsOf(t, fmt.Sprintf("/proc/%d/environ", cli))) + string(contentsOf(t, fmt.Sprintf("/proc/%d/cmdline", cli)))
-		if strings.Contains(seen, "canary-") || strings.Contains(seen, r.world) || strings.Count(seen, "marker") < 3 {
-			t.Errorf("the CLI has:\n%s", seen)
-		}
-		r.write("marker.release", "")
-		check(t, <-result)
 	})
 }
 
