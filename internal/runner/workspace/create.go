@@ -18,10 +18,10 @@ type heldCreate struct {
 	// running outlives the context of the plan, and stop ends it.
 	running context.Context
 	stop    context.CancelCauseFunc
-	// planned is closed when the CLI asks for the change, allowed by Apply, and ended once run is set.
+	// planned is closed when the CLI asks for the change, allowed by Apply, and ended once finished is set.
 	planned, allowed, ended chan struct{}
 	notePlanned             func()
-	run                     *run
+	finished                *run
 
 	mu      sync.Mutex
 	changes []pool.Exchange
@@ -38,14 +38,14 @@ func (w *workspace) planCreate(ctx context.Context) (*runner.Plan, error) {
 	detach := c.stopWith(ctx)
 	go func() {
 		defer close(c.ended)
-		c.run = w.runCommand(c.running, relay.Command{Args: planAndApply, Watcher: c})
+		c.finished = w.runCommand(c.running, relay.Command{Args: planAndApply, Watcher: c})
 	}()
 	select {
 	case <-c.planned:
 	case <-c.ended:
 		detach()
 		c.end()
-		return nil, c.run.explainNoChange()
+		return nil, c.finished.explainNoChange()
 	}
 	if !detach() {
 		c.end()
@@ -97,8 +97,8 @@ func (c *heldCreate) Apply(ctx context.Context) (runner.Result, error) {
 		close(c.allowed)
 	}
 	<-c.ended
-	c.run.Changes = c.changes
-	return c.resultOfApply(ctx, c.run, runner.Create, nil)
+	c.finished.Changes = c.changes
+	return c.resultOfApply(ctx, c.finished, runner.Create, nil)
 }
 
 // Discard implements runner.Saved. A change that is still held never reaches the provider.
