@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -83,6 +84,23 @@ func (k *Kind) Refusal() error {
 		return *refusal
 	}
 	return nil
+}
+
+// listLimit is ample time to list a kind's objects. Until then, a restart changes no status.
+const listLimit = 2 * time.Minute
+
+// Failure says why the objects of a watched kind are not in the cache, once that has lasted.
+func (k *Kind) Failure() error {
+	switch refusal := k.Refusal(); {
+	case k.informer == nil || k.Synced():
+		return nil
+	case refusal != nil:
+		return fmt.Errorf("the operator needs a role for this API group: %w", refusal)
+	case time.Since(k.since) > listLimit:
+		return fmt.Errorf("the API server has not listed its objects in %.0f minutes; see the operator's log, and the API server's", listLimit.Minutes())
+	default:
+		return nil
+	}
 }
 
 // Cached returns an object from the cache of a watched kind, or nil.

@@ -119,8 +119,8 @@ func (p *Pass) Ensure(ctx context.Context, t tfschema.TypeName, names crdgen.Nam
 	}
 	kind := p.cluster.Kinds.Of(crd)
 	if !kind.Follows(crd) {
-		if err := kind.Refusal(); err != nil {
-			return false, fmt.Errorf("the operator needs a role for this API group: %w", err)
+		if err := kind.Failure(); err != nil {
+			return false, err
 		}
 		if kinds.Established(crd) && !kind.Synced() {
 			p.Unlisted++
