@@ -124,9 +124,11 @@ func (s *Scenario) checkCanaries() {
 	if err := s.Client.List(s.Context(), &events); err != nil {
 		s.T.Error(err)
 	}
+	var messages []string
 	for _, event := range events.Items {
-		shown["an Event"] += event.Message + "\n"
+		messages = append(messages, event.Message)
 	}
+	shown["an Event"] = strings.Join(messages, "\n")
 	for _, o := range s.operators {
 		if o.Process != nil {
 			metrics, _ := o.Metrics(s.Context()) // it may have been stopped
@@ -135,6 +137,9 @@ func (s *Scenario) checkCanaries() {
 		}
 	}
 	for place, text := range shown {
+		if s.Leaks(text) == nil {
+			continue
+		}
 		for line := range strings.Lines(text) {
 			if found := s.Leaks(line); found != nil {
 				s.T.Errorf("the secret %q is in %s: %s", found[0], place, line)

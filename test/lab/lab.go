@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -51,6 +52,11 @@ func start(shared bool, cache string) (l *Lab, err error) {
 	}()
 	if l.Cluster, err = harness.StartCluster(); err != nil {
 		return l, err
+	}
+	if shared { // once, and not at each start of an operator
+		if _, err = envtest.InstallCRDs(l.Cluster.Config, envtest.CRDInstallOptions{Paths: []string{harness.Root("config", "crd")}, MaxTime: Patience}); err != nil {
+			return l, err
+		}
 	}
 	if l.Postgres, err = harness.StartPostgres(); err != nil {
 		return l, err

@@ -91,6 +91,7 @@ func (s *Scenario) NewOperator(args ...string) *harness.Operator {
 	o, err := harness.NewOperator(s.Cluster.Kubeconfig, append([]string{"--shard=" + s.Shard, "--data-dir=" + s.cache, "--sandbox", "--terraform-binary=" + harness.Tool(*cli)}, args...)...)
 	if s.Must(err); s.shared { // it lives for seconds, and its memory is not measured
 		o.Env = append(o.Env, "GOGC=400")
+		o.Args = append(o.Args, "--install-crds=false", "--generate-roles=false") // the lab has the CRDs, and it runs as an administrator
 	}
 	o.Program = cmp.Or(*program, o.Program)
 	s.operators = append(s.operators, o)
@@ -225,10 +226,11 @@ func (s *Scenario) finish() {
 	}
 }
 
-// removeObjects spares each later operator of a shared lab from listing what this scenario made. Its LotaProviders
+// removeObjects spares each later scenario of a shared lab from listing what this one made. Its LotaProviders
 // stay, since their CRDs would go with them. What cannot be removed only costs time.
 func (s *Scenario) removeObjects() {
 	ctx := s.Context()
+	_ = s.Client.DeleteAllOf(ctx, &corev1.Event{}, client.InNamespace(s.Namespace))
 	for scope := range s.witness.watched {
 		list := &unstructured.UnstructuredList{}
 		if list.SetGroupVersionKind(scope.kind); scope.kind.Kind == "LotaProvider" || s.Client.List(ctx, list, client.InNamespace(scope.namespace)) != nil {
