@@ -39,16 +39,16 @@ func TestObjectsThatAreDeletedAsSoonAsTheyAreMadeLeaveNothing(t *testing.T) {
 	first.Delete().AwaitGone()
 
 	random := rand.New(rand.NewPCG(1, 0))
-	// On a slow machine the pauses have to be longer before any object gets as far as a create.
-	for longest, objects := 80*time.Millisecond, 300; s.Operations(`operation="apply"`) < 10; longest, objects = longest*2, objects/2 {
-		if objects < 10 {
+	// On a slow machine, or where each create starts a provider, the pauses have to be longer before any object gets that far.
+	for longest, objects := 80*time.Millisecond, 300; s.Operations(`operation="apply"`) < 10; longest, objects = longest*2, max(objects/2, 9) {
+		if longest > time.Minute {
 			t.Fatal("too few objects got as far as a create")
 		}
 		var group errgroup.Group
 		group.SetLimit(3)
 		for i := range objects {
 			pause := time.Duration(random.Int64N(int64(longest)))
-			group.Go(func() error { return createAndDelete(s, fmt.Sprintf("o%d-%d", objects, i), pause) })
+			group.Go(func() error { return createAndDelete(s, fmt.Sprintf("o%d-%d", longest.Milliseconds(), i), pause) })
 		}
 		s.Must(group.Wait())
 	}
