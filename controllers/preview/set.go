@@ -59,7 +59,11 @@ func (c *Controller) newSet(ctx context.Context, p *v1alpha1.LotaPreview) (*set,
 	if size := len(document.Marshal(p.Spec)); size > v1alpha1.MostPreviewBytes {
 		return nil, refuse("it has %d KiB, and a preview may have %d", size>>10, v1alpha1.MostPreviewBytes>>10)
 	}
-	if !c.Cluster.AllKindsSynced(ctx) {
+	// Any kind may have objects that follow the manifests, so a preview without one could miss a change.
+	switch synced, err := c.Cluster.AllKindsSynced(ctx); {
+	case err != nil:
+		return nil, refuse("%v", err)
+	case !synced:
 		return nil, errNotSynced
 	}
 	s := &set{byKey: map[object.Key]*member{}, live: map[object.Key]*object.Object{}, sources: c.sourcesOf(ctx, p)}

@@ -78,8 +78,8 @@ func (k *Kind) Pruned() bool { return k.widened.Load() != nil }
 // roleDelay is ample time for a new role to be aggregated, and the watch to be tried again.
 const roleDelay = 30 * time.Second
 
-// Refusal returns the API server's refusal to let the kind be watched, once that has lasted.
-func (k *Kind) Refusal() error {
+// lastingRefusal returns the API server's refusal to let the kind be watched, once that has lasted.
+func (k *Kind) lastingRefusal() error {
 	if refusal := k.refusal.Load(); refusal != nil && time.Since(k.since) > roleDelay {
 		return *refusal
 	}
@@ -91,7 +91,7 @@ const listLimit = 2 * time.Minute
 
 // Failure says why the objects of a watched kind are not in the cache, once that has lasted.
 func (k *Kind) Failure() error {
-	switch refusal := k.Refusal(); {
+	switch refusal := k.lastingRefusal(); {
 	case k.informer == nil || k.Synced():
 		return nil
 	case refusal != nil:

@@ -9,6 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,16 +20,28 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
-// server fails with err until it is mended, and then has no objects.
+// outage makes a server fail with err, until it has run for so long.
+type outage struct {
+	err   error
+	until time.Duration
+}
+
+// server has no objects, and says so once its outages are over.
 type server struct {
 	dynamic.NamespaceableResourceInterface
-	err    error
-	mended time.Time
+	started time.Time
+	outages []outage
+}
+
+func (s server) Resource(schema.GroupVersionResource) dynamic.NamespaceableResourceInterface {
+	return s
 }
 
 func (s server) List(context.Context, metav1.ListOptions) (*unstructured.UnstructuredList, error) {
-	if time.Now().Before(s.mended) {
-		return nil, s.err
+	for _, o := range s.outages {
+		if time.Since(s.started) < o.until {
+			return nil, o.err
+		}
 	}
 	return &unstructured.UnstructuredList{}, nil
 }
@@ -42,28 +56,38 @@ func (s server) Watch(_ context.Context, options metav1.ListOptions) (watch.Inte
 func TestAKindThatIsNotListedFailsAfterAWhile(t *testing.T) {
 	utilruntime.ErrorHandlers = nil // one of them sleeps by a clock that started outside the test
 	forbidden, broken := apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no")), apierrors.NewInternalError(errors.New("etcd"))
+	crds := []apiextensionsv1.CustomResourceDefinition{{ObjectMeta: metav1.ObjectMeta{Name: "pets"}}}
+	apihelpers.SetCRDCondition(&crds[0], apiextensionsv1.CustomResourceDefinitionCondition{Type: apiextensionsv1.Established, Status: apiextensionsv1.ConditionTrue})
+	const unlisted = "the API server has not listed its objects in 2 minutes"
 	for _, c := range []struct {
-		name         string
-		err          error
-		lasts, after time.Duration
-		want         string
+		name               string
+		outages            []outage
+		after              time.Duration
+		failure, allSynced string
 	}{
-		{"a role may be on its way", forbidden, time.Hour, 20 * time.Second, "<nil>"},
-		{"no role", forbidden, time.Hour, 40 * time.Second, "needs a role"},
-		{"a late role", forbidden, time.Minute, 5 * time.Minute, "<nil>"},
-		{"a short outage", broken, time.Hour, time.Minute, "<nil>"},
-		{"a long outage", broken, time.Hour, 3 * time.Minute, "has not listed its objects in 2 minutes"},
-		{"an outage that ended", broken, 3 * time.Minute, 5 * time.Minute, "<nil>"},
+		{"a role may be on its way", []outage{{forbidden, time.Hour}}, 20 * time.Second, "<nil>", "false <nil>"},
+		{"no role", []outage{{forbidden, time.Hour}}, 5 * time.Minute, "needs a role", "true <nil>"},
+		{"a late role", []outage{{forbidden, time.Minute}}, 5 * time.Minute, "<nil>", "true <nil>"},
+		{"a short outage", []outage{{broken, time.Hour}}, time.Minute, "<nil>", "false <nil>"},
+		{"a long outage", []outage{{broken, time.Hour}}, 3 * time.Minute, unlisted, "false the CRD pets is out of reach: " + unlisted},
+		{"a late role, then an outage", []outage{{forbidden, time.Second}, {broken, time.Hour}}, 3 * time.Minute, unlisted, "false the CRD pets"},
+		{"an outage that ended", []outage{{broken, 3 * time.Minute}}, 5 * time.Minute, "<nil>", "true <nil>"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				kind := &Kind{client: server{err: c.err, mended: time.Now().Add(c.lasts)}}
-				if err := errors.Join(kind.Failure(), kind.watch(t.Context(), nil)); err != nil {
+				set := NewSet(server{started: time.Now(), outages: c.outages}, nil)
+				if err := set.Of(&crds[0]).Failure(); err != nil {
+					t.Fatalf("it fails before it is watched: %v", err)
+				}
+				if _, err := set.Sync(t.Context(), "", crds); err != nil {
 					t.Fatal(err)
 				}
 				time.Sleep(c.after)
-				if got := fmt.Sprint(kind.Failure()); !strings.Contains(got, c.want) {
-					t.Errorf("the failure is %q, want %q", got, c.want)
+				if got := fmt.Sprint(set.Of(&crds[0]).Failure()); !strings.Contains(got, c.failure) {
+					t.Errorf("the failure is %q, want %q", got, c.failure)
+				}
+				if got := fmt.Sprint(set.AllSynced(crds)); !strings.HasPrefix(got, c.allSynced) {
+					t.Errorf("AllSynced gives %q, want %q", got, c.allSynced)
 				}
 			})
 		})

@@ -4,6 +4,7 @@ package kinds
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -66,6 +67,22 @@ func (s *Set) Of(crd *apiextensionsv1.CustomResourceDefinition) *Kind {
 		return k
 	}
 	return New(s.client, crd)
+}
+
+// AllSynced reports whether the cache holds the objects of all the kinds of crds that the operator is allowed to watch.
+// It fails once one of them is overdue.
+func (s *Set) AllSynced(crds []apiextensionsv1.CustomResourceDefinition) (bool, error) {
+	for i := range crds {
+		k := s.Of(&crds[i])
+		if !Established(&crds[i]) || k.Synced() || k.lastingRefusal() != nil {
+			continue
+		}
+		if err := k.Failure(); err != nil {
+			return false, fmt.Errorf("the CRD %s is out of reach: %w", k.CRD, err)
+		}
+		return false, nil
+	}
+	return true, nil
 }
 
 // Each calls visit for every cached object.
@@ -132,19 +149,18 @@ func (s *Set) Sync(ctx context.Context, group string, crds []apiextensionsv1.Cus
 func (k *Kind) watch(ctx context.Context, handler Handler) error {
 	k.informer = cache.NewSharedIndexInformer(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return k.client.List(ctx, options)
+			list, err := k.client.List(ctx, options)
+			return list, k.noteRefusal(err)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return k.client.Watch(ctx, options)
+			changes, err := k.client.Watch(ctx, options)
+			return changes, k.noteRefusal(err)
 		},
 	}, &unstructured.Unstructured{}, 0, cache.Indexers{indexReference: referencesOf, indexMovedFrom: movedFromOf})
 	if err := k.informer.SetTransform(slim); err != nil {
 		return err
 	}
 	err := k.informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, reflector *cache.Reflector, err error) {
-		if apierrors.IsForbidden(err) {
-			k.refusal.Store(&err)
-		}
 		if !apierrors.IsNotFound(err) { // the CRD has gone, and Sync is about to hear of it
 			cache.DefaultWatchErrorHandler(ctx, reflector, err)
 		}
@@ -159,6 +175,16 @@ func (k *Kind) watch(ctx context.Context, handler Handler) error {
 	k.since = time.Now()
 	go k.informer.RunWithContext(ctx)
 	return nil
+}
+
+// noteRefusal keeps err, if it is a refusal, until the next answer. It returns err.
+func (k *Kind) noteRefusal(err error) error {
+	if apierrors.IsForbidden(err) {
+		k.refusal.Store(&err)
+	} else {
+		k.refusal.Store(nil)
+	}
+	return err
 }
 
 // slim drops the two parts of an object that are as large as the rest, and never read.

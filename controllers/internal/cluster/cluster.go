@@ -99,15 +99,11 @@ func (c *Cluster) crdOf(ctx context.Context, key object.Key) (*apiextensionsv1.C
 }
 
 // AllKindsSynced reports whether the caches hold the objects of every kind that the operator is allowed to watch.
-func (c *Cluster) AllKindsSynced(ctx context.Context) bool {
+// It fails once one of them is overdue.
+func (c *Cluster) AllKindsSynced(ctx context.Context) (bool, error) {
 	var list apiextensionsv1.CustomResourceDefinitionList
-	if c.Cached.List(ctx, &list, client.UnsafeDisableDeepCopy) != nil {
-		return false
+	if err := c.Cached.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
+		return false, err
 	}
-	for i := range list.Items {
-		if kind := c.Kinds.Of(&list.Items[i]); kinds.Established(&list.Items[i]) && !kind.Synced() && kind.Refusal() == nil {
-			return false
-		}
-	}
-	return true
+	return c.Kinds.AllSynced(list.Items)
 }
