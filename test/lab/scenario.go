@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -91,7 +92,8 @@ func (s *Scenario) NewOperator(args ...string) *harness.Operator {
 	o, err := harness.NewOperator(s.Cluster.Kubeconfig, append([]string{"--shard=" + s.Shard, "--data-dir=" + s.cache, "--sandbox", "--terraform-binary=" + harness.Tool(*cli)}, args...)...)
 	if s.Must(err); s.shared { // it lives for seconds, and its memory is not measured
 		o.Env = append(o.Env, "GOGC=400")
-		o.Args = append(o.Args, "--install-crds=false", "--generate-roles=false") // the lab has the CRDs, and it runs as an administrator
+		// The lab has the CRDs, and needs no roles. Another program, such as the race detector's, still writes them.
+		o.Args = append(o.Args, "--install-crds=false", "--generate-roles="+strconv.FormatBool(*program != ""))
 	}
 	o.Program = cmp.Or(*program, o.Program)
 	s.operators = append(s.operators, o)
