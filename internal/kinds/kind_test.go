@@ -66,7 +66,8 @@ func TestAKindThatIsNotListedFailsAfterAWhile(t *testing.T) {
 		failure, allSynced string
 	}{
 		{"a role may be on its way", []outage{{forbidden, time.Hour}}, 20 * time.Second, "<nil>", "false <nil>"},
-		{"no role", []outage{{forbidden, time.Hour}}, 5 * time.Minute, "needs a role", "true <nil>"},
+		{"no role", []outage{{forbidden, time.Hour}}, 40 * time.Second, "needs a role", "true <nil>"},
+		{"still no role", []outage{{forbidden, time.Hour}}, 5 * time.Minute, "needs a role", "true <nil>"},
 		{"a late role", []outage{{forbidden, time.Minute}}, 5 * time.Minute, "<nil>", "true <nil>"},
 		{"a short outage", []outage{{broken, time.Hour}}, time.Minute, "<nil>", "false <nil>"},
 		{"a long outage", []outage{{broken, time.Hour}}, 3 * time.Minute, unlisted, "false the CRD pets is out of reach: " + unlisted},
