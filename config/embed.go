@@ -12,11 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
-//go:embed permanent/namespace.yaml crd/lotaprovider.*.yaml rbac/rbac.yaml default/deployment.yaml
+//go:embed permanent/namespace.yaml permanent/protection.yaml crd/lotaprovider.*.yaml rbac/rbac.yaml default/deployment.yaml
 var files embed.FS
 
 var applyOrder = []string{
-	"permanent/namespace.yaml", "crd/lotaprovider.lota-operator.io_lotaproviders.yaml", "crd/lotaprovider.lota-operator.io_lotamodules.yaml",
+	"permanent/namespace.yaml", "permanent/protection.yaml", "crd/lotaprovider.lota-operator.io_lotaproviders.yaml", "crd/lotaprovider.lota-operator.io_lotamodules.yaml",
 	"crd/lotaprovider.lota-operator.io_lotapreviews.yaml", "rbac/rbac.yaml", "default/deployment.yaml",
 }
 

@@ -3,6 +3,7 @@ package controllers
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -12,11 +13,18 @@ import (
 	"github.com/lota-operator/lota/internal/object"
 )
 
+// onlyShown has the reasons of objects whose plans wait for no approval.
+var onlyShown = []string{v1alpha1.ReasonDrifted, v1alpha1.ReasonStandby, v1alpha1.ReasonNewInstallation}
+
 // census counts what this shard serves, from its caches.
 func (op *operator) census() metrics.Census {
 	c := metrics.Census{
 		Objects: map[metrics.ObjectLabels]int{}, Waiting: map[metrics.PlanLabels]int{},
 		Processes: op.Processes(), Sandbox: op.Sandbox, RecordsWithoutObject: op.countRecords(),
+	}
+	if outside := op.installation.Store; outside != nil {
+		health := outside.Health()
+		c.Store = &metrics.Store{Lag: health.Lag, Failures: health.Failures, Owned: outside.IsOwner()}
 	}
 	c.Providers, c.Modules = op.catalog.Reasons()
 	op.cluster.Kinds.Each(func(u *unstructured.Unstructured) {
@@ -30,7 +38,7 @@ func (op *operator) census() metrics.Census {
 		}
 		reason := cmp.Or(object.ReadyOf(u).Reason, v1alpha1.ReasonProgressing)
 		c.Objects[metrics.ObjectLabels{Provider: provider, Kind: u.GetKind(), Reason: reason}]++
-		if action, waits, _ := unstructured.NestedString(u.Object, "status", "plan", "action"); waits && reason != v1alpha1.ReasonDrifted {
+		if action, waits, _ := unstructured.NestedString(u.Object, "status", "plan", "action"); waits && !slices.Contains(onlyShown, reason) {
 			c.Waiting[metrics.PlanLabels{Provider: provider, Action: action}]++
 		}
 	})

@@ -90,6 +90,9 @@ func (op *operator) previewChanged(_ context.Context, before, after client.Objec
 
 func (op *operator) configMapChanged(_ context.Context, before, after client.Object) {
 	op.sourceChanged(object.ConfigMapKey, before, after)
+	if changed := latest(before, after); changed.GetNamespace() == op.StateNamespace {
+		op.installation.ConfigMapChanged(changed.GetName())
+	}
 }
 
 func (op *operator) sourceChanged(keyOf func(namespace, name string) object.Key, before, after client.Object) {
@@ -106,6 +109,9 @@ func (op *operator) secretChanged(_ context.Context, before, after client.Object
 	op.sourceChanged(object.SecretKey, before, after)
 	if latest(before, after).GetNamespace() != op.StateNamespace {
 		return
+	}
+	if before == nil || after == nil {
+		op.installation.RecordsChanged()
 	}
 	var tags []string
 	if after != nil {

@@ -1,6 +1,6 @@
 // Package controllers wires the operator together. Each controller has a package below it: one for
 // LotaProviders, one for LotaModules, one for the API groups that they create, one for the objects of every generated kind,
-// and one for LotaPreviews.
+// one for LotaPreviews, and one for the installation as a whole.
 package controllers
 
 import (
@@ -27,6 +27,7 @@ import (
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/controllers/group"
+	"github.com/lota-operator/lota/controllers/installation"
 	"github.com/lota-operator/lota/controllers/internal/cluster"
 	"github.com/lota-operator/lota/controllers/internal/crds"
 	"github.com/lota-operator/lota/controllers/internal/lifetime"
@@ -62,6 +63,7 @@ type Options struct {
 	LacksSandbox bool
 
 	StateNamespace string
+	State          installation.Settings
 	InstallCRDs    bool
 	GenerateRoles  bool
 	LeaderElect    bool
@@ -84,11 +86,12 @@ type operator struct {
 	watches *schedule.Watches
 	metrics *metrics.Metrics
 
-	groups    *group.Controller
-	providers *provider.Controller
-	modules   *module.Controller
-	objects   *objectcontroller.Controller
-	previews  *preview.Controller
+	installation *installation.Controller
+	groups       *group.Controller
+	providers    *provider.Controller
+	modules      *module.Controller
+	objects      *objectcontroller.Controller
+	previews     *preview.Controller
 }
 
 // Run serves until ctx ends or leadership is lost, and then until the work under way is saved.
@@ -102,10 +105,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := op.connect(mgr); err != nil {
-		return err
-	}
-	if err := op.bootstrap(ctx); err != nil {
+	if err := op.connect(ctx, mgr); err != nil {
 		return err
 	}
 	err = errors.Join(
@@ -151,7 +151,7 @@ func (op *operator) newManager(config *rest.Config) (manager.Manager, error) {
 	return mgr, nil
 }
 
-func (op *operator) connect(mgr manager.Manager) error {
+func (op *operator) connect(ctx context.Context, mgr manager.Manager) error {
 	protobuf := rest.CopyConfig(mgr.GetConfig())
 	protobuf.ContentType = runtime.ContentTypeProtobuf
 	core, err := corev1client.NewForConfigAndClient(protobuf, mgr.GetHTTPClient())
@@ -166,13 +166,19 @@ func (op *operator) connect(mgr manager.Manager) error {
 	op.watches, op.metrics = schedule.NewWatches(op.wake), metrics.New(op.census)
 	op.catalog = catalog.New(op.watches)
 	op.catalog.LacksSandbox, op.cluster.Shard, op.cluster.Serves = op.LacksSandbox, lifetime.Shard(op.Shard), op.catalog.Serves
+	if err := op.bootstrap(ctx); err != nil {
+		return err
+	}
+	if op.installation, err = installation.New(ctx, op.State, op.cluster, core); err != nil {
+		return err
+	}
 	op.makeControllers(core)
 	op.cluster.Kinds = kinds.NewSet(generic, op.objects.Handler(op.sweepSoon, op.countSoon))
 	return nil
 }
 
 func (op *operator) makeControllers(core corev1client.CoreV1Interface) {
-	records, events, shard := state.NewStore(core.Secrets(op.StateNamespace), op.StateNamespace), report.Announcer{Events: core}, lifetime.Shard(op.Shard)
+	records, events, shard := op.installation.Records, report.Announcer{Events: core}, lifetime.Shard(op.Shard)
 	lanes := schedule.NewLanes(func(key object.Key) { op.objects.Resume(key) })
 	newResolver := func(run schedule.Run, redactor *redact.Redactor) *inputs.Resolver {
 		return &inputs.Resolver{
@@ -190,9 +196,10 @@ func (op *operator) makeControllers(core corev1client.CoreV1Interface) {
 	op.providers.Parts, op.providers.Queue = parts, priorityqueue.New[object.Key]("lotaprovider")
 	op.objects = &objectcontroller.Controller{
 		Installer: op.Installer, DefaultEngine: op.DefaultEngine, OperationTimeout: op.OperationTimeout,
-		Cluster: op.cluster, Catalog: op.catalog, Records: records, NewResolver: newResolver, Events: events, Metrics: op.metrics,
+		Cluster: op.cluster, Catalog: op.catalog, Records: records, NewResolver: newResolver, Events: events, Metrics: op.metrics, Idle: op.installation.Idle,
 		Secrets: publish.Writer{Secrets: func(namespace string) state.Secrets { return core.Secrets(namespace) }, StateNamespace: op.StateNamespace},
 		Queue:   priorityqueue.New[object.Key]("object"), Watches: op.watches, Lanes: lanes, Life: op.life, Shard: shard,
 	}
+	op.installation.Objects = op.objects
 	op.previews = &preview.Controller{Cluster: op.cluster, Objects: op.objects, Queue: priorityqueue.New[client.ObjectKey]("lotapreview"), Life: op.life, Shard: shard}
 }

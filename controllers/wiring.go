@@ -61,6 +61,7 @@ func onChange[K comparable](changed changeHandler) handler.TypedEventHandler[cli
 
 func (op *operator) addControllers(ctx context.Context, mgr manager.Manager) error {
 	return errors.Join(
+		mgr.Add(op.installation),
 		mgr.Add(manager.RunnableFunc(op.modules.PruneCache)),
 		addController(mgr, "lotamodule", providerWorkers, op.modules.Queue, op.modules.Reconcile, map[client.Object]changeHandler{
 			&v1alpha1.LotaModule{}: op.moduleChanged,

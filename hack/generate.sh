@@ -22,6 +22,7 @@ render() {
     .tools/bin/helm template lota charts/lota --namespace lota-system --show-only "$template" "$@" | sed '/^# Source: /d; /^$/d'
   } >"$file"
 }
+render config/permanent/protection.yaml
 render config/rbac/rbac.yaml
 render config/default/deployment.yaml
 render config/monitoring/monitoring.yaml --set monitoring.podMonitor=true,monitoring.alerts=true,monitoring.dashboard=true

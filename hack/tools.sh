@@ -3,7 +3,7 @@
 #
 #   hack/tools.sh run     what the demo needs
 #   hack/tools.sh test    what the tests need on top of that
-#   hack/tools.sh aws     an emulator of AWS
+#   hack/tools.sh aws     an emulator of AWS, and an S3 server
 #   hack/tools.sh lint    the linters
 #
 # They come from conda-forge when micromamba, mamba or conda is on PATH, and
@@ -12,6 +12,7 @@ set -euo pipefail
 
 KUBERNETES=1.34.3 TERRAFORM=1.15.5 OPENTOFU=1.11.5 POSTGRESQL=18
 HELM=4.2.0 KUSTOMIZE=5.8.1 COMPOSE=5.5.1 GOLANGCI_LINT=2.12.2 SHELLCHECK=0.11.0 ACTIONLINT=1.7.12 MOTO=5.1.22
+AGE=1.3.1 SEAWEEDFS=4.18
 RUN_PROVIDERS=(postgresql=1.26.0 random=3.9.0 tls=4.3.0 local=2.9.0 null=3.3.0 time=0.14.0 kubernetes=3.1.0)
 # An old random to upgrade from, one that has only a data source, and three large ones. Of google and azurerm, only the schemas are read.
 TEST_PROVIDERS=(random=3.1.0 external=2.4.0 aws=6.46.0 google=7.33.0 azurerm=4.74.0)
@@ -89,12 +90,13 @@ set_run() {
 
 set_test() {
   if [[ -n $conda ]]; then
-    conda_env test opentofu=$OPENTOFU kubernetes-helm=$HELM kustomize=$KUSTOMIZE docker-compose=$COMPOSE
-    link "$tools/conda/test/bin" tofu helm kustomize docker-compose
+    conda_env test opentofu=$OPENTOFU kubernetes-helm=$HELM kustomize=$KUSTOMIZE docker-compose=$COMPOSE age=$AGE
+    link "$tools/conda/test/bin" tofu helm kustomize docker-compose age age-keygen
   else
     curl --fail --silent --show-error --location \
       "https://github.com/opentofu/opentofu/releases/download/v$OPENTOFU/tofu_${OPENTOFU}_${os}_$arch.tar.gz" | tar -xz -C "$tools/bin" tofu
     download "$tools/bin/docker-compose" "https://github.com/docker/compose/releases/download/v$COMPOSE/docker-compose-$os-$(uname -m)"
+    go_install "filippo.io/age/cmd/...@v$AGE"
     go_install helm.sh/helm/v4/cmd/helm@v$HELM
     go_install sigs.k8s.io/kustomize/kustomize/v5@v$KUSTOMIZE
   fi
@@ -103,9 +105,11 @@ set_test() {
 
 set_aws() {
   if [[ -n $conda ]]; then
-    conda_env aws moto=$MOTO flask flask-cors
-    link "$tools/conda/aws/bin" moto_server
+    conda_env aws moto=$MOTO flask flask-cors seaweedfs=$SEAWEEDFS
+    link "$tools/conda/aws/bin" moto_server weed
   else
+    curl --fail --silent --show-error --location \
+      "https://github.com/seaweedfs/seaweedfs/releases/download/$SEAWEEDFS/${os}_$arch.tar.gz" | tar -xz -C "$tools/bin" weed
     python3 -m venv --clear "$tools/download/moto"
     "$tools/download/moto/bin/pip" install --quiet "moto[server]==$MOTO"
     link "$tools/download/moto/bin" moto_server

@@ -18,6 +18,8 @@ const (
 	AnnotationUntaint = Domain + "/untaint"
 	// AnnotationForget gives up on the old copy, or the create beside one, whose key is its value.
 	AnnotationForget = Domain + "/forget"
+	// AnnotationAcceptRestore takes the values of the restored record whose key is its value.
+	AnnotationAcceptRestore = Domain + "/accept-restore"
 )
 
 // Annotations that LOTA sets.
@@ -47,6 +49,8 @@ const (
 	LabelProviderName = Domain + "/provider-name"
 	// LabelShard gives a LotaProvider, with its objects, to the operator of that --shard.
 	LabelShard = Domain + "/shard"
+	// LabelHoldsState is on the state namespace while it has records. An admission policy then refuses to delete it.
+	LabelHoldsState = Domain + "/holds-state"
 	// LabelAggregateToOperator adds a ClusterRole's rules to the operator's own.
 	LabelAggregateToOperator = Domain + "/aggregate-to-operator"
 )
@@ -82,6 +86,10 @@ const (
 	ReasonCreateOutcomeUnknown = "CreateOutcomeUnknown"
 	ReasonStateLost            = "StateLost"
 	ReasonStateTooNew          = "StateTooNew"
+	ReasonStateMayBeOld        = "StateMayBeOld"
+	ReasonStandby              = "Standby"
+	ReasonNewInstallation      = "NewInstallation"
+	ReasonStoreUnavailable     = "StoreUnavailable"
 	ReasonInUse                = "InUse"
 	ReasonDeletionBlocked      = "DeletionBlocked"
 	ReasonConflict             = "Conflict"

@@ -57,6 +57,9 @@ type LotaProviderSpec struct {
 	// The environment of the provider's process.
 	// +optional
 	Env []Setting `json:"env,omitempty"`
+	// Values that identify the server or the account. Default: the account's id for hashicorp/aws, and none for others.
+	// +optional
+	Fingerprint *Fingerprint `json:"fingerprint,omitempty"`
 	// The resources that get a kind. Default: all.
 	// +optional
 	Resources *Selection `json:"resources,omitempty"`
@@ -100,6 +103,21 @@ type LotaProviderSpec struct {
 	// For each Terraform type, the lifecycle.expectID of objects that set none.
 	// +optional
 	ExpectIDs map[string]string `json:"expectIDs,omitempty"`
+}
+
+// Fingerprint names attributes of a data source. If they change, so has the server.
+type Fingerprint struct {
+	// The data source's Terraform type, such as aws_caller_identity.
+	// +kubebuilder:validation:MinLength=1
+	DataSource string `json:"dataSource"`
+	// Its arguments, if it needs any.
+	// +kubebuilder:validation:Type=object
+	// +optional
+	Arguments *apiextensionsv1.JSON `json:"arguments,omitempty"`
+	// The paths of the attributes, such as account_id.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=20
+	Paths []string `json:"paths"`
 }
 
 // Engine is a way to drive a provider.

@@ -22,6 +22,13 @@ shutdownTimeoutSeconds: 300
 # More flags for the operator, such as --operation-timeout=2h.
 extraArgs: []
 
+# A copy of all state that outlives the cluster. docs/backup.md says how to set it up.
+state:
+  # A bucket, such as s3://my-bucket/prod?region=eu-west-1, gs://… or azblob://…, or file:///… on one of extraVolumes.
+  store: ""
+  # A Secret of yours in the release's namespace, with age keys under key.txt. Keep a copy outside the cluster.
+  keySecret: ""
+
 rbac:
   # Provider names (spec.name), such as [postgresql, random]. With a list, the chart renders their
   # roles and the operator has no rights on ClusterRoles. Without, it writes them and needs escalate.

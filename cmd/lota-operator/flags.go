@@ -17,16 +17,19 @@ import (
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/controllers"
 	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/store"
+	"github.com/lota-operator/lota/internal/store/bucket"
 )
 
 const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 
 type flags struct {
-	operator     controllers.Options
-	install      install.Options
-	kubeconfig   string
-	workspaceDir string
-	version      bool
+	operator       controllers.Options
+	install        install.Options
+	kubeconfig     string
+	workspaceDir   string
+	store, keyFile string
+	version        bool
 }
 
 func parseFlags(args []string) (*flags, error) {
@@ -48,6 +51,9 @@ func parseFlags(args []string) (*flags, error) {
 	set.StringVar(&f.install.ModuleDir, "module-dir", "", "the folder under which a LotaModule may name a local path (default: it may not)")
 	set.StringVar(&f.workspaceDir, "workspace-dir", "", "where operations keep files that hold secrets; best in memory (default: workspaces in --data-dir)")
 	set.StringVar(&o.StateNamespace, "state-namespace", cmp.Or(string(podNamespace), "lota-system"), "the namespace of state records and Leases")
+	set.StringVar(&f.store, "state-store", "", "a bucket that keeps every version of every record: s3://, gs://, azblob:// or file:// (default: none)")
+	set.StringVar(&f.keyFile, "state-key-file", "", "the age keys of --state-store; the first encrypts, and all decrypt")
+	set.BoolVar(&o.State.AwaitInit, "await-init", inCluster, "with no store or an empty one, change nothing until kubectl lota state init (default: on in a pod with no kubeconfig)")
 	engine := set.String("default-engine", string(v1alpha1.EngineWorkspace), "the engine of LotaProviders that name none: Workspace or Direct")
 	set.BoolVar(&o.Sandbox, "sandbox", true, "confine the CLI and providers with Landlock; without Landlock, only --sandbox=false serves other namespaces")
 	set.BoolVar(&o.InstallCRDs, "install-crds", true, "apply the CRDs of LotaProvider and LotaModule at start")
@@ -65,6 +71,9 @@ func parseFlags(args []string) (*flags, error) {
 
 	f.workspaceDir = cmp.Or(f.workspaceDir, filepath.Join(f.install.DataDir, "workspaces"))
 	o.LeaderElect = o.LeaderElect || o.Shard != "" && !set.Changed("leader-elect")
+	if !set.Changed("await-init") && cmp.Or(f.kubeconfig, os.Getenv(clientcmd.RecommendedConfigPathEnvVar)) != "" {
+		o.State.AwaitInit = false
+	}
 	for _, known := range []v1alpha1.Engine{v1alpha1.EngineWorkspace, v1alpha1.EngineDirect} {
 		if strings.EqualFold(*engine, string(known)) {
 			o.DefaultEngine = known
@@ -77,10 +86,28 @@ func parseFlags(args []string) (*flags, error) {
 		return nil, fmt.Errorf("--default-engine is Workspace or Direct, not %q", *engine)
 	case o.Shard != "" && validation.IsDNS1123Label(o.Shard) != nil:
 		return nil, fmt.Errorf("--shard must be lower-case letters, digits and dashes, not %q", o.Shard)
+	case (f.store == "") != (f.keyFile == ""):
+		return nil, errors.New("--state-store and --state-key-file go together; age-keygen makes a key, of which you must keep a copy outside the cluster")
 	case o.OperationTimeout <= 0 || o.ShutdownTimeout <= 0:
 		return nil, errors.New("--operation-timeout and --shutdown-timeout must be above zero")
 	}
 	return f, nil
+}
+
+// openStore checks the store's flags, and makes no request.
+func (f *flags) openStore() (err error) {
+	if f.store == "" {
+		return nil
+	}
+	settings := &f.operator.State
+	if settings.Bucket, err = bucket.Open(f.store); err != nil {
+		return fmt.Errorf("--state-store: %w", err)
+	}
+	if settings.Keys, err = store.ReadKeys(f.keyFile); err != nil {
+		return fmt.Errorf("--state-key-file: %w", err)
+	}
+	settings.StoreName, _, _ = strings.Cut(strings.TrimSpace(f.store), "?")
+	return nil
 }
 
 func (f *flags) clientConfig() (*rest.Config, error) {

@@ -48,6 +48,9 @@ func run() error {
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 
+	if err := f.openStore(); err != nil {
+		return err
+	}
 	options := f.operator
 	if options.Sandbox {
 		if err := supervisor.CheckSandbox(); err != nil {

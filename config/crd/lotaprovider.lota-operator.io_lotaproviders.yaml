@@ -213,6 +213,29 @@ spec:
                 description: For each Terraform type, the lifecycle.expectID of objects
                   that set none.
                 type: object
+              fingerprint:
+                description: 'Values that identify the server or the account. Default:
+                  the account''s id for hashicorp/aws, and none for others.'
+                properties:
+                  arguments:
+                    description: Its arguments, if it needs any.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  dataSource:
+                    description: The data source's Terraform type, such as aws_caller_identity.
+                    minLength: 1
+                    type: string
+                  paths:
+                    description: The paths of the attributes, such as account_id.
+                    items:
+                      type: string
+                    maxItems: 20
+                    minItems: 1
+                    type: array
+                required:
+                - dataSource
+                - paths
+                type: object
               name:
                 description: The Terraform provider, such as postgresql. Its kinds
                   are in the API group <name>.lota-operator.io.

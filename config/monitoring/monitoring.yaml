@@ -53,12 +53,25 @@ spec:
             summary: No running operator holds the Lease {{ $labels.name }}.
             description: Its providers are not served. Look at the Lease's holder, and at the operator's logs.
         - alert: LotaStateNeedsAttention
-          expr: sum by (provider, kind, reason) (lota_objects{reason=~"CreateOutcomeUnknown|StateLost|StateTooNew"}) > 0
+          expr: sum by (provider, kind, reason) (lota_objects{reason=~"CreateOutcomeUnknown|StateLost|StateTooNew|StateMayBeOld|NewInstallation"}) > 0
           for: 5m
           labels: {severity: critical}
           annotations:
             summary: '{{ $value }} {{ $labels.kind }} of {{ $labels.provider }} stopped with {{ $labels.reason }}.'
             description: LOTA will not guess. Find them with kubectl get lota -A; the Ready condition says what to do.
+        - alert: LotaStoreBehind
+          expr: max(lota_store_lag_seconds) > 300
+          labels: {severity: critical}
+          annotations:
+            summary: The store lacks a result, which would be lost with the cluster.
+            description: kubectl lota state status says why. Do not take the store over from another cluster meanwhile.
+        - alert: LotaStoreFailing
+          expr: sum(increase(lota_store_errors_total[5m])) > 0
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: Requests to the store keep failing, so changes wait.
+            description: kubectl lota state status has the error.
         - alert: LotaProviderNotReady
           expr: sum by (provider) (lota_providers{reason!="Ready"}) > 0
           for: 15m

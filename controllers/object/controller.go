@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -51,11 +52,13 @@ type Controller struct {
 
 	Cluster     *cluster.Cluster
 	Catalog     *catalog.Catalog
-	Records     *state.Store
+	Records     *state.Records
 	Secrets     publish.Writer
 	NewResolver func(schedule.Run, *redact.Redactor) *inputs.Resolver
 	Events      report.Announcer
 	Metrics     *metrics.Metrics
+	// Idle returns why this cluster may change nothing, or nil.
+	Idle func(context.Context) (*problem.Problem, error)
 
 	Queue   priorityqueue.PriorityQueue[object.Key]
 	Watches *schedule.Watches
@@ -82,6 +85,27 @@ func (c *Controller) Wake(key object.Key, urgent bool) {
 	c.Queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(priorityUrgent)}, key)
 }
 
+// WakeAll queues every object that has a reason, or with "" every one.
+func (c *Controller) WakeAll(reason string) {
+	c.Cluster.Kinds.Each(func(u *unstructured.Unstructured) {
+		if reason == "" || object.ReadyOf(u).Reason == reason {
+			c.Wake(object.KeyOf(u), false)
+		}
+	})
+}
+
+// Pause keeps an object's run from starting. It fails with problem.ErrStale if one is under way.
+func (c *Controller) Pause(key object.Key) (release func(), err error) {
+	running := &c.memos.of(key).running
+	if !running.TryLock() {
+		return nil, problem.ErrStale
+	}
+	return func() {
+		running.Unlock()
+		c.Wake(key, true)
+	}, nil
+}
+
 // Resume queues an object that has been given its turn.
 func (c *Controller) Resume(key object.Key) {
 	if turn, previewed := c.turns.LoadAndDelete(key); previewed {
@@ -100,6 +124,10 @@ func (c *Controller) RecordCached(key object.Key, tags []string) {
 
 // Reconcile waits for the object's turn, and gives it one run.
 func (c *Controller) Reconcile(ctx context.Context, key object.Key) (ctrl.Result, error) {
+	idle, err := c.Idle(ctx)
+	if err != nil {
+		return ctrl.Result{}, nil //nolint:nilerr // the operator is ending
+	}
 	leave, admitted := c.Life.Enter()
 	if !admitted {
 		return ctrl.Result{}, nil
@@ -111,7 +139,9 @@ func (c *Controller) Reconcile(ctx context.Context, key object.Key) (ctrl.Result
 	defer memo.running.Unlock()
 	o, err := fetch(ctx, kind, key, memo)
 	slipped := o == nil && err == nil && c.Life.Leading()
-	if slipped {
+	if slipped && idle != nil { // its resource is not this cluster's to destroy
+		c.slips.Delete(key)
+	} else if slipped {
 		o, err = c.standIn(ctx, kind, key)
 	} else if o != nil {
 		err = c.chooseModule(ctx, kind, o)
@@ -135,7 +165,7 @@ func (c *Controller) Reconcile(ctx context.Context, key object.Key) (ctrl.Result
 	defer c.Lanes.Release(key)
 	memo.urgent.Store(false)
 
-	h := &handle{Controller: c, kind: kind, object: o, standIn: slipped, memo: memo, edited: o.Status.ObservedGeneration != o.Generation}
+	h := &handle{Controller: c, kind: kind, object: o, standIn: slipped, idle: idle, memo: memo, edited: o.Status.ObservedGeneration != o.Generation}
 	watch := c.Watches.Begin(key)
 	defer watch.End()
 	return h.finish(ctx, c.run(ctx, h, watch)), nil
@@ -147,7 +177,7 @@ func (c *Controller) run(ctx context.Context, h *handle, watch schedule.Run) (re
 	env.Memo = &h.memo.engine
 	defer survivePanic(ctx, env.Redactor, &result.Err)
 	definition, err := c.define(ctx, h.kind, env)
-	result.Request = reconcile.Request{Definition: definition, Memory: h.memo.pipeline, StandIn: h.standIn}
+	result.Request = reconcile.Request{Definition: definition, Memory: h.memo.pipeline, StandIn: h.standIn, Idle: h.idle}
 	if h.unserved, h.redactor = definition.Terms.UID == "", env.Redactor; err == nil && h.object.Terminating() {
 		err = h.confirmDeletion(ctx)
 	} else if err == nil && h.edited {

@@ -28,6 +28,7 @@ type handle struct {
 	standIn, edited bool
 	// unserved says that the object has no LotaProvider or LotaModule, so another operator may take it at any time.
 	unserved bool
+	idle     *problem.Problem
 	redactor *redact.Redactor
 	progress progress
 }
@@ -115,17 +116,6 @@ func (c *Controller) restoreMarksNow(key object.Key) {
 }
 
 func (h *handle) Slipped() *ledger.Slipped { return h.slipOf(h.object.Key()) }
-
-func (h *handle) Pause(other object.Key) (release func(), err error) {
-	running := &h.memos.of(other).running
-	if !running.TryLock() {
-		return nil, problem.ErrStale
-	}
-	return func() {
-		running.Unlock()
-		h.Wake(other, true)
-	}, nil
-}
 
 func (h *handle) Announce(ctx context.Context, event reconcile.Event) {
 	eventType := corev1.EventTypeNormal

@@ -120,7 +120,8 @@ func (r *run) configure(ctx context.Context, pkg *install.Package, engine runner
 	old := r.Catalog.Get(r.Key)
 	if old != nil && old.Connection != nil && old.Trouble == "" && old.UID == r.provider.UID && old.Package == pkg &&
 		reflect.DeepEqual(old.Connection.Resolved, settings) && reflect.DeepEqual(old.Spec.AllowedPaths, r.provider.Spec.AllowedPaths) &&
-		reflect.DeepEqual(old.Spec.Process, r.provider.Spec.Process) && reflect.DeepEqual(old.Spec.PodIdentity, r.provider.Spec.PodIdentity) {
+		reflect.DeepEqual(old.Spec.Process, r.provider.Spec.Process) && reflect.DeepEqual(old.Spec.PodIdentity, r.provider.Spec.PodIdentity) &&
+		reflect.DeepEqual(old.Spec.Fingerprint, r.provider.Spec.Fingerprint) {
 		return old.Connection, nil
 	}
 	a, err := catalog.Connect(r.provider, pkg, settings)
@@ -130,6 +131,7 @@ func (r *run) configure(ctx context.Context, pkg *install.Package, engine runner
 	ctx, cancel := context.WithTimeout(ctx, max(r.OperationTimeout, time.Minute))
 	defer cancel()
 	queue, key := r.Queue, r.Key
+	a.Doubted = func() { queue.Add(key) }
 	a.Configured = func(warnings runner.Diagnostics) {
 		if known := a.Heard.Swap(&warnings); known == nil || !slices.Equal(*known, warnings) {
 			queue.Add(key)

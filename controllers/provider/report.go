@@ -3,9 +3,11 @@ package provider
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/controllers/internal/report"
 	"github.com/lota-operator/lota/controllers/internal/server"
 	"github.com/lota-operator/lota/internal/catalog"
@@ -19,7 +21,22 @@ func (r *run) Status() server.Status {
 
 func (r *run) Summarize() string {
 	return fmt.Sprintf("%s %s is installed, with %d kinds.", r.status.Source, r.provider.Spec.Version, r.status.Kinds) +
-		r.Catalog.SharingNote(r.provider.Spec.AllowedNamespaces)
+		r.Catalog.SharingNote(r.provider.Spec.AllowedNamespaces) + r.doubtNote()
+}
+
+// doubtNote ends the message of a LotaProvider whose objects wait for its word that the server is still the same.
+func (r *run) doubtNote() string {
+	served := r.Catalog.Get(r.Key)
+	if served == nil || served.Connection == nil {
+		return ""
+	}
+	doubt := served.Connection.Doubt.Load()
+	if doubt == nil || doubt.ID == strings.TrimSpace(r.provider.Annotations[v1alpha1.AnnotationApprove]) {
+		served.Connection.Doubt.CompareAndSwap(doubt, nil)
+		return ""
+	}
+	return fmt.Sprintf(" Its %s changed since some resources were made, so their next change waits. If the server is still the same: %s",
+		map[bool]string{true: "fingerprint has", false: "settings have"}[doubt.Proven], r.Key.AnnotateCommand(v1alpha1.AnnotationApprove, doubt.ID))
 }
 
 // warnings returns status.warnings. Some come only when an object first needs the

@@ -72,7 +72,8 @@ func (c *Catalog) Put(key object.Key, p *Provider) {
 	if old != nil && old.Connection != p.Connection {
 		old.retire()
 	}
-	if old == nil || old.UID != p.UID || old.Generation != p.Generation || old.Connection != p.Connection || old.Trouble != p.Trouble {
+	if old == nil || old.UID != p.UID || old.Generation != p.Generation || old.Connection != p.Connection || old.Trouble != p.Trouble ||
+		old.Annotations[v1alpha1.AnnotationApprove] != p.Annotations[v1alpha1.AnnotationApprove] {
 		c.watches.Notify(key, false)
 	}
 }

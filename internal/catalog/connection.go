@@ -25,6 +25,12 @@ type Connection struct {
 	Validated runner.Diagnostics
 	Heard     atomic.Pointer[runner.Diagnostics]
 
+	// Fingerprinter may be nil.
+	Fingerprinter *Fingerprinter
+	// Doubt is the last that an object has had about the server, and Doubted, if set, is told of the first.
+	Doubt   atomic.Pointer[ledger.Doubt]
+	Doubted func()
+
 	// kept and proven say what the state namespace has been told of these settings.
 	kept, proven atomic.Bool
 }
@@ -35,12 +41,23 @@ func Connect(p *v1alpha1.LotaProvider, pkg *install.Package, settings inputs.Set
 	if err != nil {
 		return nil, err
 	}
+	fingerprinter, err := NewFingerprinter(p.Spec.Fingerprint, pkg)
+	if err != nil {
+		return nil, err
+	}
 	config, err := settings.Config(pkg.Settings)
 	provider := &runner.Provider{
 		Name: object.ProviderKey(p.Namespace, p.Name).Ref(), Tenant: p.Namespace, Package: pkg, Process: process,
 		Settings: config, Env: settings.Env, Secrets: settings.Secrets, AllowedPaths: p.Spec.AllowedPaths, PodIdentity: p.Spec.PodIdentity,
 	}
-	return &Connection{Provider: provider, Resolved: settings, Place: settings.ForLedger(pkg.Settings)}, err
+	return &Connection{Provider: provider, Resolved: settings, Place: settings.ForLedger(pkg.Settings), Fingerprinter: fingerprinter}, err
+}
+
+// NoteDoubt is told by each object that has one.
+func (c *Connection) NoteDoubt(doubt ledger.Doubt) {
+	if known := c.Doubt.Swap(&doubt); known == nil && c.Doubted != nil {
+		c.Doubted()
+	}
 }
 
 // ConnectAsKept returns a provider with the settings that Keep has stored, or nil if there are none that it takes.
@@ -60,7 +77,7 @@ func ConnectAsKept(ctx context.Context, records state.Reader, p *Provider) (*Con
 
 // Keep stores the settings for deletions that come after their sources are gone.
 // They are proven once they have reached a real resource.
-func (c *Connection) Keep(ctx context.Context, records *state.Store, provider object.Key, proven bool) error {
+func (c *Connection) Keep(ctx context.Context, records *state.Records, provider object.Key, proven bool) error {
 	if c.proven.Load() || !proven && c.kept.Load() {
 		return nil
 	}

@@ -22,13 +22,17 @@ func (s Settings) ForLedger(block *tfschema.Block) ledger.Settings {
 		return isSwitch || words.NamesTuning(name) || isCredential(name, v)
 	}
 	server, hosts := flatten(s.without(block, isTuning)), map[string]string{}
+	address := maps.Clone(server)
 	for _, name := range document.Keys(server) {
+		if words.NamesARole(name) {
+			delete(address, name)
+		}
 		if part := words.PartOfAHost(name); part != "" {
 			hosts[part], _ = document.Text(server[name])
 		}
 	}
 	return ledger.Settings{
-		Arguments: s.Arguments, Env: s.Env, Endpoint: flatten(s.without(block, isCredential)), Server: server, Hosts: hosts,
+		Arguments: s.Arguments, Env: s.Env, Endpoint: flatten(s.without(block, isCredential)), Server: server, Address: address, Hosts: hosts,
 	}
 }
 

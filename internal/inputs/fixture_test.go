@@ -65,7 +65,7 @@ func newResolver() *Resolver {
 	}
 	core := &fake.FakeCoreV1{Fake: &clienttesting.Fake{}}
 	core.AddReactor("*", "*", clienttesting.ObjectReaction(stored))
-	return &Resolver{Core: kinds.Core{Client: core}, Objects: objects{}, Records: state.NewStore(core.Secrets("lota-system"), "lota-system"), Redactor: &redact.Redactor{}}
+	return &Resolver{Core: kinds.Core{Client: core}, Objects: objects{}, Records: state.NewRecords(core.Secrets("lota-system"), "lota-system"), Redactor: &redact.Redactor{}}
 }
 
 // withSpec returns an object whose spec has these fields, in YAML's flow style.

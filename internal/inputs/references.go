@@ -54,8 +54,11 @@ func (r *Resolver) recordOf(ctx context.Context, field string, key object.Key) (
 	if record != nil {
 		saw(record.ResourceVersion())
 	}
-	if !ready && (record == nil || record.Facts().Owner != source.UID || !record.ServesWhile(source.Ready().Reason)) {
+	if !ready && (record == nil || record.Facts().Owner != source.UID && !record.Facts().Inherited || !record.ServesWhile(source.Ready().Reason)) {
 		return nil, r.notReady(ctx, source)
+	}
+	if record != nil && !r.TakeUnready && (record.IsRestored() || record.MayBeOld()) {
+		return nil, waiting("Waiting for %s, whose record has been restored, and may have old values", key)
 	}
 	return record, r.remember(field, key, record)
 }

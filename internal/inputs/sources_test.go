@@ -59,7 +59,7 @@ func TestAReferenceReadsTheRecordOfAReadyObject(t *testing.T) {
 	made := ledger.Instances{ledger.Current: {Attributes: []byte(`{"result": "` + canary + `", "length": 9, "keepers": {"fed": "from a Secret", "plain": "text"}}`)}}
 	record := state.NewRecord(key, object.ProviderKey(namespace, "random"), tfschema.TypeName{Mode: tfschema.Managed, Name: "random_password"}, ledger.Open(ledger.Facts{}, made, nil))
 	record.Source, record.Version, record.SecretPaths = "registry.opentofu.org/hashicorp/random", harness.ProviderVersions["random"], []string{"keepers.fed"}
-	if err := r.Records.(*state.Store).Save(t.Context(), record); err != nil {
+	if err := r.Records.(*state.Records).Save(t.Context(), record); err != nil {
 		t.Fatal(err)
 	}
 	for path, want := range map[string]string{

@@ -36,6 +36,9 @@ type Began struct {
 }
 
 func (e Began) apply(l *Ledger) {
+	if len(l.instances) == 0 || e.Plan.Has(func(c Change) bool { return c.Address.OldCopy == "" && l.mayHitAnotherServer(c, e.Plan.Place) }) {
+		l.facts.Servers = l.facts.Servers.after(e.Plan.Place.Reached, nil) // the plan has been held for any doubt
+	}
 	l.see(e.Plan, e.Plan.Found)
 	l.endDoubts(e.Plan)
 	l.facts.withdrawPlan()
@@ -109,6 +112,9 @@ func (e Progressed) noteReplaced(l *Ledger, c Change) {
 	if c.Requested {
 		l.facts.handle(e.Requests)
 	}
+	if !c.Address.Named() { // nothing that was restored is in use any more
+		l.facts.Restore = nil
+	}
 	for at := range l.instances {
 		if _, listed := l.facts.OldCopies[at.OldCopy]; c.KeepsOld && at.OldCopy != "" && !listed {
 			l.facts.keepOldCopy(at.OldCopy, e.Now)
@@ -117,7 +123,7 @@ func (e Progressed) noteReplaced(l *Ledger, c Change) {
 }
 
 func (f *Facts) keepOldCopy(key string, now time.Time) {
-	f.OldCopies = with(f.OldCopies, key, OldCopy{Since: now, Sighting: f.Sighting})
+	f.OldCopies = with(f.OldCopies, key, OldCopy{Since: now, Sighting: f.Sighting, Servers: f.Servers})
 }
 
 func (e Progressed) intent(inFlight []Change) *Intent {

@@ -21,25 +21,6 @@ func (l Ledger) After(e Event) Ledger {
 	return l
 }
 
-// Restored is a record that turns out to come from a backup, which may be behind its resources and its object.
-type Restored struct {
-	Requests Requests
-	Now      time.Time
-}
-
-func (e Restored) apply(l *Ledger) {
-	// Every plan id ends, also those that were given out since the backup.
-	l.facts.WaitingPlan, l.facts.PlanCounter = "", e.Now.UnixNano()
-	l.facts.IDInDoubt, l.facts.MayLackResources, l.facts.LastLifecycle = true, true, nil
-	l.facts.handle(e.Requests) // what was asked for since the backup must not be done again
-	if l.facts.Intent != nil {
-		// The resource may have been made and replaced since, so an empty address proves nothing.
-		intent := *l.facts.Intent
-		intent.Expected, intent.Request = nil, ""
-		l.facts.Intent = &intent
-	}
-}
-
 // Claimed is an object that finds a record under its name. One that an earlier object left counts as an adoption.
 type Claimed struct {
 	UID      types.UID
@@ -57,7 +38,10 @@ func (e Claimed) apply(l *Ledger) {
 		l.facts.handle(e.Requests)
 		l.facts.withdrawPlan()
 	}
-	l.facts.Owner, l.facts.LastLifecycle, l.facts.Retained, l.facts.AllowedHeir = e.UID, nil, false, ""
+	if l.facts.Inherited && l.facts.Owner != e.UID && l.facts.Lineage != e.Lineage && l.State() != nil && l.facts.ArgumentsDigest != e.ArgumentsDigest {
+		l.facts.Unmatched = true // it may be another object of the same name, so deleting it must ask first
+	}
+	l.facts.Owner, l.facts.LastLifecycle, l.facts.Retained, l.facts.AllowedHeir, l.facts.Inherited = e.UID, nil, false, "", false
 }
 
 // FinalizerRemoved is a finalizer that someone took off by hand, as people do when they mean to keep the resource.
@@ -88,9 +72,10 @@ type Refreshed struct{ Plan Plan }
 
 func (e Refreshed) apply(l *Ledger) {
 	p := e.Plan
+	l.followServers(p.Place)
 	for _, at := range l.OldCopies() {
 		if old := l.facts.OldCopies[at.OldCopy]; p.Found[at] != nil && p.Has(func(c Change) bool { return c.Address == at }) {
-			l.facts.OldCopies = with(l.facts.OldCopies, at.OldCopy, OldCopy{old.Since, old.foundAt(p.Place)})
+			l.facts.OldCopies = with(l.facts.OldCopies, at.OldCopy, OldCopy{old.Since, old.foundAt(p.Place), old.Servers})
 		}
 	}
 	// Some resources, such as a password, are found under any settings. So only finding all of them ends a doubt.

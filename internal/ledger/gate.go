@@ -26,6 +26,8 @@ const (
 	NotFoundAfterSettingsChange Cause = "NotFoundAfterSettingsChange"
 	// NotFoundAfterUpdateOrRestore is a resource that has not been found since an update that did not succeed, or a restore.
 	NotFoundAfterUpdateOrRestore Cause = "NotFoundAfterUpdateOrRestore"
+	// OtherServer is a change through a provider that may reach another server than the one which has the resources.
+	OtherServer Cause = "OtherServer"
 	// Missing is a resource that has vanished, under onMissing: Hold.
 	Missing Cause = "Missing"
 	// AlreadyThere is a create at an address where someone else's resource is. Some providers would take that one over.
@@ -99,10 +101,11 @@ var rules = []struct {
 	{CreateCutOff, ofTheRecord, func(t trial) bool {
 		return t.Address.OldCopy == "" && slices.Contains(t.ledger.facts.InDoubt(), t.Address.Resource)
 	}},
-	{NotFoundAfterSettingsChange, everyPolicy, func(t trial) bool {
-		return t.ledger.misses(t.Change) && t.ledger.facts.sighting(t.Address).SettingsDigest != t.plan.Place.settings
-	}},
+	{NotFoundAfterSettingsChange, everyPolicy, trial.missedUnderOtherSettings},
 	{NotFoundAfterUpdateOrRestore, everyPolicy, func(t trial) bool { return t.ledger.mayHaveAnotherID(t.Change) }},
+	{OtherServer, everyPolicy, func(t trial) bool {
+		return t.ledger.mayHitAnotherServer(t.Change, t.plan.Place) && !t.missedUnderOtherSettings()
+	}},
 	{Missing, everyPolicy, func(t trial) bool { return t.OnMissing == v1alpha1.OnMissingHold && t.ledger.Recreates(t.Change) }},
 	{AlreadyThere, everyPolicy, func(t trial) bool { return t.Occupied }},
 	{FinalizerRemovedByHand, everyPolicy, func(t trial) bool {
@@ -118,7 +121,9 @@ var rules = []struct {
 	{Removal, unlessNever, func(t trial) bool {
 		return (t.Action == runner.Delete || t.Action == runner.Forget) && t.plan.Goal == Converge && t.Address.OldCopy == "" && t.acts() && !t.autoApproved()
 	}},
-	{DifferentAfterEndpointChange, unlessNever, func(t trial) bool { return t.acts() && t.ledger.mayBeAnother(t.Stored(), t.Found, t.plan.Place) }},
+	{DifferentAfterEndpointChange, unlessNever, func(t trial) bool {
+		return t.acts() && t.ledger.mayBeAnother(t.Stored(), t.Found, t.plan.Place)
+	}},
 	// Deleting the object is how people back out of an import or a move that was a mistake.
 	{AdoptedAndUnmatched, unlessNever, func(t trial) bool {
 		facts := t.ledger.facts
@@ -182,6 +187,10 @@ type trial struct {
 func (t trial) actsAnew() bool {
 	_, kept := t.ledger.facts.OldCopies[t.Address.OldCopy]
 	return t.acts() && !kept
+}
+
+func (t trial) missedUnderOtherSettings() bool {
+	return t.ledger.misses(t.Change) && t.ledger.facts.sighting(t.Address).SettingsDigest != t.plan.Place.settings
 }
 
 func (t trial) autoApproved() bool {

@@ -61,7 +61,7 @@ func (e Imported) apply(l *Ledger) {
 		l.facts.Adopted = l.facts.Adopted || !e.ToDestroy
 	}
 	if !slices.ContainsFunc(l.instances.Addresses(), func(at Address) bool { return at.OldCopy == "" && e.Found[at] == nil }) {
-		l.facts.Sighting = e.Place.sighting()
+		l.facts.Sighting, l.facts.Servers = e.Place.sighting(), nil
 	}
 }
 

@@ -48,6 +48,8 @@ type Facts struct {
 	// Owner and Lineage tell this object, or a restore of it, from a later one of the same name.
 	Owner   types.UID `json:"uid,omitempty"`
 	Lineage string    `json:"lineage"`
+	// Inherited says that they are those of an object in another cluster, whose place any of its name takes.
+	Inherited bool `json:"inherited,omitempty"`
 	// DigestKey keys every digest, so that one in a status tells nothing of a secret.
 	DigestKey []byte `json:"planKey"`
 
@@ -68,8 +70,11 @@ type Facts struct {
 	KnownImports map[string]string `json:"knownImports,omitempty"`
 	// ArgumentsDigest is of the arguments that the resources last matched.
 	ArgumentsDigest string `json:"applied,omitempty"`
-	// Sighting is of every instance but those in OldCopies.
+	// Restore holds from a restore until a person accepts it, or it turns out to put no secret in doubt.
+	Restore *Restore `json:"restore,omitempty"`
+	// Sighting and Servers are of every instance but those in OldCopies.
 	Sighting
+	Servers servers `json:"servers,omitempty"`
 	// OldCopies has an entry for each instance that LOTA has replaced and kept, by its key.
 	OldCopies map[string]OldCopy `json:"oldCopies,omitempty"`
 	// MovedOff lists the old copies of other objects that this one's resource has stopped using.
@@ -102,6 +107,7 @@ type OldCopy struct {
 	// Since is when its successor was made.
 	Since time.Time `json:"since"`
 	Sighting
+	Servers servers `json:"servers,omitempty"`
 }
 
 // Address names one instance of a state.
@@ -162,7 +168,7 @@ func (l Ledger) MayHoldResources() bool {
 
 // BelongsTo reports whether the ledger is this object's, or that of the object that it was restored from.
 func (l Ledger) BelongsTo(uid types.UID, lineage string) bool {
-	return l.facts.Owner == uid || l.facts.Lineage == lineage
+	return l.facts.Owner == uid || l.facts.Lineage == lineage || l.facts.Inherited
 }
 
 // Matches reports whether the resources were as these arguments say when they were last checked.

@@ -23,6 +23,8 @@ type Move struct {
 	HeirLineage string `json:"heirLineage,omitempty"`
 	// AllowedHeir is the movedTo of the object that retained the record.
 	AllowedHeir string `json:"allowedHeir,omitempty"`
+	// CalledOff counts the moves out of this record that were.
+	CalledOff int `json:"calledOff,omitempty"`
 }
 
 // WantsMove reports whether an object with this movedFrom has yet to take that record. One that has handed its own over takes
@@ -90,9 +92,7 @@ func (e HandedOver) apply(l *Ledger) {
 // MoveCalledOff is written to the old record of a move that was cut off, so that a HandedOver that is still on its way fails.
 type MoveCalledOff struct{}
 
-func (MoveCalledOff) apply(l *Ledger) {
-	l.facts.WaitingPlan, l.facts.PlanCounter = "", l.facts.PlanCounter+1
-}
+func (MoveCalledOff) apply(l *Ledger) { l.facts.CalledOff++ }
 
 // MoveEnded is the third, to the heir's record. Old is the old one as it is stored now, or a blank. Unless that has handed over, the copy goes.
 type MoveEnded struct{ Old Ledger }

@@ -17,6 +17,8 @@ type Settings struct {
 	Env       map[string]string
 	// Endpoint is those that are no credentials, and Server is Endpoint less those that only tune the connection.
 	Endpoint, Server document.Value
+	// Address is Server less those that only pick a role.
+	Address document.Value
 	// Hosts is the part of Server that is a network address, by names that are the same for a setting and its variable.
 	Hosts map[string]string
 }
@@ -44,11 +46,15 @@ func AtMost(a, b Settings) Likeness {
 }
 
 // Place is Settings as digests under one ledger's key.
-type Place struct{ settings, endpoint, server string }
+type Place struct {
+	settings, endpoint, server string
+	// Reached has the server of each provider, by the names in a Doubt. Only the place of a plan needs it.
+	Reached map[string]Reached
+}
 
 // PlaceOf returns the place that settings point at.
 func (l Ledger) PlaceOf(s Settings) Place {
-	return Place{l.Digest(s.Arguments, s.Env), l.Digest(s.Endpoint), l.Digest(s.Server)}
+	return Place{settings: l.Digest(s.Arguments, s.Env), endpoint: l.Digest(s.Endpoint), server: l.Digest(s.Server)}
 }
 
 // Sighting says where an instance was last seen.

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Requests are what a person asks for once, by the values of three annotations.
-type Requests struct{ Replace, Untaint, Forget string }
+// Requests are what a person asks for once, by the values of four annotations.
+type Requests struct{ Replace, Untaint, Forget, AcceptRestore string }
 
 // mayReplace is false if the replace annotation names another address.
 func (r Requests) mayReplace(at Address) bool {
@@ -49,7 +49,7 @@ func (Untainted) apply(l *Ledger) {
 	l.setState(state)
 }
 
-// Requested carries out the requests that need no provider: untaint and forget.
+// Requested carries out the requests that need no provider: untaint, forget and accept-restore.
 type Requested struct{ Requests }
 
 func (e Requested) apply(l *Ledger) {
@@ -65,5 +65,8 @@ func (e Requested) apply(l *Ledger) {
 	}
 	if intent := l.facts.Intent; intent != nil && intent.Key() == e.Forget {
 		l.facts.Intent = nil
+	}
+	if restore := l.facts.Restore; restore != nil && restore.Key() == e.AcceptRestore {
+		l.facts.Restore = nil
 	}
 }

@@ -15,7 +15,8 @@ func (l Ledger) ServesWhile(reason string) bool {
 	}
 	switch reason {
 	case v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonSuspended, v1alpha1.ReasonNotConverging, v1alpha1.ReasonPlanFailed,
-		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonWaitingForInput, v1alpha1.ReasonProviderNotReady, v1alpha1.ReasonDenied:
+		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonWaitingForInput, v1alpha1.ReasonProviderNotReady, v1alpha1.ReasonDenied,
+		v1alpha1.ReasonStandby, v1alpha1.ReasonNewInstallation, v1alpha1.ReasonStoreUnavailable:
 		return true
 	case v1alpha1.ReasonInUse, v1alpha1.ReasonApplyFailed, v1alpha1.ReasonCreateOutcomeUnknown: // all that is left is an old copy, or a successor
 		return len(l.facts.OldCopies) > 0 || l.facts.Intent != nil

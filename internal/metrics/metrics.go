@@ -3,6 +3,8 @@
 package metrics
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 )
 
@@ -14,6 +16,10 @@ var (
 	recordsDesc   = prometheus.NewDesc("lota_records_without_object", "State records whose object does not exist.", nil, nil)
 	processesDesc = prometheus.NewDesc("lota_provider_processes", "Provider processes that are running.", nil, nil)
 	sandboxDesc   = prometheus.NewDesc("lota_sandbox_enabled", "1 if child processes are confined by Landlock.", nil, nil)
+
+	storeLagDesc    = prometheus.NewDesc("lota_store_lag_seconds", "The age of the oldest change that the store lacks.", nil, nil)
+	storeErrorsDesc = prometheus.NewDesc("lota_store_errors_total", "Requests to the store that have failed.", nil, nil)
+	storeOwnedDesc  = prometheus.NewDesc("lota_store_owned", "1 if this cluster owns the store.", nil, nil)
 )
 
 // Census is what the operator serves at the moment of a scrape.
@@ -26,6 +32,15 @@ type Census struct {
 	RecordsWithoutObject int
 	Processes            int
 	Sandbox              bool
+	// Store is nil if there is none.
+	Store *Store
+}
+
+// Store is how the store is, as one operator knows.
+type Store struct {
+	Lag      time.Duration
+	Failures int
+	Owned    bool
 }
 
 // ObjectLabels are what objects are counted by.
@@ -94,4 +109,9 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	gauge(recordsDesc, census.RecordsWithoutObject)
 	gauge(processesDesc, census.Processes)
 	gauge(sandboxDesc, map[bool]int{true: 1}[census.Sandbox])
+	if store := census.Store; store != nil {
+		out <- prometheus.MustNewConstMetric(storeLagDesc, prometheus.GaugeValue, store.Lag.Seconds())
+		out <- prometheus.MustNewConstMetric(storeErrorsDesc, prometheus.CounterValue, float64(store.Failures))
+		gauge(storeOwnedDesc, map[bool]int{true: 1}[store.Owned])
+	}
 }

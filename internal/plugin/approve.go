@@ -1,11 +1,9 @@
 package plugin
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -70,7 +68,11 @@ func (o *approval) run(ctx context.Context, args []string) error {
 	if err := showPlans(screen, plans, o.color); err != nil {
 		return err
 	}
-	if !o.yes && !o.confirm(ctx, len(plans)) {
+	question := "Approve this plan?"
+	if len(plans) > 1 {
+		question = fmt.Sprintf("Approve these %d plans?", len(plans))
+	}
+	if !o.yes && !o.confirm(ctx, question) {
 		return errors.New("nothing was approved")
 	}
 	return o.apply(ctx, c, shown, "approved", func(l *live) (*live, goal, error) { return approve(ctx, c, l) })
@@ -89,25 +91,6 @@ func (o *approval) check(l *live) error {
 		return fmt.Errorf("the plan of %s is %s, not %s: review it again", l.Key(), plan.ID, o.planID)
 	default:
 		return nil
-	}
-}
-
-func (o *approval) confirm(ctx context.Context, plans int) bool {
-	what := "this plan"
-	if plans > 1 {
-		what = fmt.Sprintf("these %d plans", plans)
-	}
-	_, _ = fmt.Fprintf(o.ErrOut, "\nApprove %s? [y/N] ", what)
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(o.In).ReadString('\n') // no answer is a no
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		return answer == "y" || answer == "yes"
-	case <-ctx.Done():
-		return false
 	}
 }
 

@@ -86,9 +86,9 @@ func (o *importing) run(ctx context.Context, path string) error {
 	if o.warn(result.Warnings); len(result.Objects) == 0 {
 		return errors.New("the state holds no resource to import")
 	}
-	var store *state.Store
+	var records *state.Records
 	if o.options.WithRecords {
-		if store, err = o.checkRecords(ctx, result.Objects); err != nil {
+		if records, err = o.checkRecords(ctx, result.Objects); err != nil {
 			return err
 		}
 	}
@@ -96,13 +96,13 @@ func (o *importing) run(ctx context.Context, path string) error {
 		return err
 	}
 	for _, imported := range result.Objects {
-		if store != nil && !imported.Record.Stored() {
-			if err := store.Save(ctx, imported.Record); err != nil {
+		if records != nil && !imported.Record.Stored() {
+			if err := records.Save(ctx, imported.Record); err != nil {
 				return fmt.Errorf("storing the record of %s: %w; run the command again to go on from here", imported.Key(), err)
 			}
 		}
 	}
-	if store != nil {
+	if records != nil {
 		o.tell("The records of %d objects are in the namespace %s.", len(result.Objects), o.stateNamespace)
 	}
 	for _, p := range result.Providers {
@@ -219,15 +219,15 @@ func (o *importing) readState(path string) (*tfstate.File, error) {
 
 // checkRecords fails, before anything is written, if a name is taken. A record
 // of the very same state is from an earlier run, and stays as it is.
-func (o *importing) checkRecords(ctx context.Context, objects []*importer.Object) (*state.Store, error) {
+func (o *importing) checkRecords(ctx context.Context, objects []*importer.Object) (*state.Records, error) {
 	c, err := o.connect()
 	if err != nil {
 		return nil, err
 	}
-	store := c.records(o.stateNamespace)
+	records := c.records(o.stateNamespace)
 	for _, imported := range objects {
 		wanted := imported.Record
-		existing, err := store.Load(ctx, wanted.Object)
+		existing, err := records.Load(ctx, wanted.Object)
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("reading the record of %s: %w", wanted.Object, err)
@@ -236,8 +236,8 @@ func (o *importing) checkRecords(ctx context.Context, objects []*importer.Object
 			imported.Record = existing
 		default:
 			return nil, fmt.Errorf("%s has another record already (%s), which is never overwritten, so nothing was written: "+
-				"import into another namespace, or with --prefix", wanted.Object, store.SecretKey(wanted.Object))
+				"import into another namespace, or with --prefix", wanted.Object, records.SecretKey(wanted.Object))
 		}
 	}
-	return store, nil
+	return records, nil
 }

@@ -18,6 +18,7 @@ func (a *app) installCommand() *cobra.Command {
 		output  format
 		image   string
 		dryRun  bool
+		isNew   bool
 		options = metav1.ApplyOptions{FieldManager: fieldManager}
 	)
 	cmd := &cobra.Command{
@@ -36,24 +37,42 @@ func (a *app) installCommand() *cobra.Command {
 			if dryRun {
 				return printManifests(a.Out, output, manifests)
 			}
-			applied, err := a.applyAll(cmd.Context(), manifests, options)
-			return errors.Join(a.report(output, "serverside-applied", applied), err)
+			c, err := a.connect()
+			if err != nil {
+				return err
+			}
+			applied, err := c.applyAll(cmd.Context(), manifests, options)
+			if err = errors.Join(a.report(output, "serverside-applied", applied), err); err != nil || len(c.kinds) > 0 && !isNew {
+				return err
+			}
+			return c.offerInit(cmd.Context(), isNew)
 		},
 	}
 	cmd.Flags().StringVar(&image, "image", "", "The operator's image (default: that of this release)")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "Print the manifests, with no cluster")
+	cmd.Flags().BoolVar(&isNew, "init", false, "Say, as state init does, that LOTA has managed none of this cluster's resources before (default: ask at a first install)")
 	cmd.Flags().BoolVar(&options.Force, "force-conflicts", false, "Take over fields that others have set")
 	output.addTo(cmd)
 	return cmd
 }
 
-// applyAll stops at the first failure, and returns what it has applied by then.
-func (a *app) applyAll(ctx context.Context, manifests []*unstructured.Unstructured, options metav1.ApplyOptions) ([]*unstructured.Unstructured, error) {
-	c, err := a.connect()
-	if err != nil {
-		return nil, err
+// offerInit asks what only a person can know.
+func (c *cluster) offerInit(ctx context.Context, isNew bool) error {
+	const question = "Is this a first installation? Say no if it replaces a cluster whose resources still exist."
+	if !isNew && !c.confirm(ctx, question) {
+		c.tell("LOTA changes nothing until it has the old state, from its store or from kubectl lota state restore. If there is none: kubectl lota state init")
+		return nil
 	}
-	mapper, err := a.kube.ToRESTMapper()
+	s, err := c.openSession(ctx, operatorNamespace)
+	if err != nil {
+		return err
+	}
+	return s.initialize(ctx)
+}
+
+// applyAll stops at the first failure, and returns what it has applied by then.
+func (c *cluster) applyAll(ctx context.Context, manifests []*unstructured.Unstructured, options metav1.ApplyOptions) ([]*unstructured.Unstructured, error) {
+	mapper, err := c.kube.ToRESTMapper()
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"github.com/lota-operator/lota/internal/installation"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/state"
 	"github.com/lota-operator/lota/internal/tfschema"
@@ -23,6 +24,8 @@ type strayRecord struct {
 	Secret string `json:"secret"`
 
 	version string
+	// inStore says that only the operator can forget it, since the store would bring it back.
+	inStore bool
 }
 
 type recordsOptions struct {
@@ -60,13 +63,12 @@ func (a *app) recordsCommand() *cobra.Command {
 }
 
 // strays returns the records without an object: all, or those in the named Secrets.
-func (o *recordsOptions) strays(ctx context.Context, only []string) (store *state.Store, strays []strayRecord, err error) {
-	c, err := o.connect()
-	if err != nil {
+func (o *recordsOptions) strays(ctx context.Context, only []string) (c *cluster, strays []strayRecord, err error) {
+	if c, err = o.connect(); err != nil {
 		return nil, nil, err
 	}
-	store = c.records(o.stateNamespace)
-	keys, err := store.Objects(ctx)
+	records := c.records(o.stateNamespace)
+	keys, err := records.Objects(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -81,9 +83,10 @@ func (o *recordsOptions) strays(ctx context.Context, only []string) (store *stat
 			continue
 		}
 		stray := strayRecord{Object: key, Secret: state.SecretName(key), Holds: "a state that cannot be read"}
-		switch record, err := store.Load(ctx, key); {
+		switch record, err := records.Load(ctx, key); {
 		case record != nil:
 			stray.Provider, stray.Holds, stray.version = record.Provider.Namespace+"/"+record.Provider.Name, holdings(record), record.ResourceVersion()
+			stray.inStore = record.InStore.Version > 0
 		case err == nil: // it has just gone
 			continue
 		case !state.IsUnreadable(err):
@@ -92,7 +95,7 @@ func (o *recordsOptions) strays(ctx context.Context, only []string) (store *stat
 		strays = append(strays, stray)
 	}
 	slices.SortFunc(strays, func(a, b strayRecord) int { return strings.Compare(a.Object.String(), b.Object.String()) })
-	return store, strays, nil
+	return c, strays, nil
 }
 
 func holdings(record *state.Record) string {
@@ -130,7 +133,7 @@ func (o *recordsOptions) print(output format, strays []strayRecord) error {
 
 // forget deletes nothing unless every name is that of a record without an object.
 func (o *recordsOptions) forget(ctx context.Context, names []string) error {
-	store, strays, err := o.strays(ctx, names)
+	c, strays, err := o.strays(ctx, names)
 	if err != nil {
 		return err
 	}
@@ -140,10 +143,21 @@ func (o *recordsOptions) forget(ctx context.Context, names []string) error {
 		}
 	}
 	for _, s := range strays {
-		if err := store.Delete(ctx, s.Object, s.version, true); err != nil {
+		if err := o.forgetOne(ctx, c, s); err != nil {
 			return fmt.Errorf("forgetting the record of %s: %w", s.Object, err)
 		}
 		_, _ = fmt.Fprintf(o.Out, "%s, of %s, is forgotten\n", s.Secret, s.Object)
 	}
 	return nil
+}
+
+func (o *recordsOptions) forgetOne(ctx context.Context, c *cluster, stray strayRecord) error {
+	if !stray.inStore {
+		return c.records(o.stateNamespace).Delete(ctx, stray.Object, stray.version, true)
+	}
+	s, err := c.openSession(ctx, o.stateNamespace)
+	if err == nil {
+		_, err = s.ask(ctx, installation.Request{Verb: installation.VerbForget, Object: stray.Object, Record: stray.version})
+	}
+	return err
 }

@@ -32,6 +32,6 @@ func (r asRecorded) Get(ctx context.Context, key object.Key) (*object.Object, er
 	return l.Object, nil
 }
 
-func (c *cluster) records(stateNamespace string) *state.Store {
-	return state.NewStore(c.core.Secrets(stateNamespace), stateNamespace)
+func (c *cluster) records(stateNamespace string) *state.Records {
+	return state.NewRecords(c.core.Secrets(stateNamespace), stateNamespace)
 }

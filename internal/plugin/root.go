@@ -2,6 +2,7 @@
 package plugin
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -39,7 +40,7 @@ func Run(ctx context.Context, version string, streams genericiooptions.IOStreams
 	a.kube.AddFlags(root.PersistentFlags())
 	root.AddCommand(a.planCommand(), a.approveCommand(), a.treeCommand(), a.reconcileCommand(), a.suspendCommand(),
 		a.resumeCommand(), a.crdsCommand(), a.exampleCommand(), a.installCommand(), a.importCommand(), a.exportCommand(), a.recordsCommand(), a.historyCommand(),
-		a.validateCommand(), a.adoptCommand())
+		a.validateCommand(), a.adoptCommand(), a.stateCommand())
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("namespace", a.completeNamespaces))
 	args := commandLine[1:]
 	if strings.HasPrefix(filepath.Base(commandLine[0]), completionName) {
@@ -62,3 +63,19 @@ func Run(ctx context.Context, version string, streams genericiooptions.IOStreams
 
 // tell writes a line for the person, apart from the output that a program may be reading.
 func (a *app) tell(format string, args ...any) { _, _ = fmt.Fprintf(a.ErrOut, format+"\n", args...) }
+
+// confirm asks a question, and reports whether the answer is yes.
+func (a *app) confirm(ctx context.Context, question string) bool {
+	_, _ = fmt.Fprintf(a.ErrOut, "\n%s [y/N] ", question)
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.In).ReadString('\n') // no answer is a no
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		return answer == "y" || answer == "yes"
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -64,9 +64,10 @@ const (
 // Kind returns how the problem ends.
 func (p *Problem) Kind() Kind {
 	switch p.Reason {
-	case v1alpha1.ReasonPlanFailed, v1alpha1.ReasonApplyFailed, v1alpha1.ReasonInstallFailed:
+	case v1alpha1.ReasonPlanFailed, v1alpha1.ReasonApplyFailed, v1alpha1.ReasonInstallFailed, v1alpha1.ReasonStoreUnavailable:
 		return Transient
-	case v1alpha1.ReasonProgressing, v1alpha1.ReasonProviderNotReady, v1alpha1.ReasonWaitingForInput, v1alpha1.ReasonInUse:
+	case v1alpha1.ReasonProgressing, v1alpha1.ReasonProviderNotReady, v1alpha1.ReasonWaitingForInput, v1alpha1.ReasonInUse,
+		v1alpha1.ReasonStandby, v1alpha1.ReasonNewInstallation:
 		return Waiting
 	default:
 		return Terminal

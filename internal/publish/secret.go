@@ -57,6 +57,27 @@ func (w Writer) Write(ctx context.Context, d subject.Definition, record state.Re
 	return changed, err
 }
 
+// Differs reports whether the object's writeSecret exists, with a value that the record would replace.
+func Differs(ctx context.Context, d subject.Definition, record state.Record, in *inputs.Inputs) (bool, error) {
+	key := d.Object.Output()
+	if key.Name == "" || record.State() == nil {
+		return false, nil
+	}
+	saw := d.Watch.Watch(key)
+	secret, err := d.Resolver.Core.Secret(ctx, key)
+	if err != nil {
+		return false, state.IgnoreNotFound(err)
+	}
+	saw(secret.ResourceVersion)
+	wanted, unfit := in.SecretData(record.SchemaOfState(d.Schema).WithNulls(attributesOf(d, record)))
+	for name, value := range wanted {
+		if there, has := secret.Data[name]; has && !bytes.Equal(there, value) {
+			return owns(d.Object.Key(), secret), nil
+		}
+	}
+	return unfit != nil && owns(d.Object.Key(), secret), nil // the record is from before the spec asked for these values
+}
+
 // Keep is Write for an object that waits, with inputs that may be nil, or not be applied yet.
 // It publishes nothing that has not been applied, and leaves the Secret as it is if it cannot do without.
 func (w Writer) Keep(ctx context.Context, d subject.Definition, record state.Record, in *inputs.Inputs, argumentsDigest string) (changed bool, err error) {

@@ -18,7 +18,8 @@ func Status(d subject.Definition, record *state.Record, planned bool) v1alpha1.O
 	next := o.Status
 	next.ObservedGeneration, next.Plan = o.Generation, nil
 	next.LastHandledReconcile = cmp.Or(o.Annotations[v1alpha1.AnnotationReconcile], next.LastHandledReconcile)
-	if record == nil || !record.Stored() || d.Schema == nil || !record.BelongsTo(o.UID, object.Lineage(o)) {
+	if record == nil || !record.Stored() || d.Schema == nil || !record.BelongsTo(o.UID, object.Lineage(o)) ||
+		record.MayBeOld() && record.Facts().Restore.Outdated { // the status is newer than the record
 		return d.Describe(next, nil, false)
 	}
 	next.StateSecret, next.History, next.Attributes, next.OmittedAttributes = state.SecretName(o.Key()), record.History, nil, nil

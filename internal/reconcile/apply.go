@@ -56,6 +56,9 @@ func (e Executor) apply(ctx context.Context, proposal Proposal, r Result) (_ Res
 	}
 	r.Events = slices.Concat(r.Events, journal.events(outcome.Done))
 	switch failed := problem.In(failure); {
+	case failure == nil && r.record.InStore.Ahead > 0 && e.Records.HasStore(): // it is not Ready until the store has the result
+		r.unfinished = true
+		fallthrough
 	case failure == nil:
 		return r, e.keepSettings(e.Life.Saving, j, r.record, true)
 	case journal.stopped != nil || failed == nil:
@@ -114,7 +117,7 @@ func (e Executor) checkMayDestroy(ctx context.Context, j job, record state.Recor
 		return current != nil && current.Spec.Suspend
 	})
 	switch {
-	case suspended || now.Observes() || now.Misspelt != nil && j.Object.Misspelt == nil || !e.Life.Leading():
+	case suspended || now.Observes() || now.Misspelt != nil && j.Object.Misspelt == nil:
 		return problem.ErrStale
 	case !now.Terminating():
 		return nil

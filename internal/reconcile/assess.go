@@ -78,6 +78,8 @@ func (r Request) open(ctx context.Context) (state.Record, error) {
 	saw := r.Watch.Watch(secret)
 	record, err := r.Records.Load(ctx, r.key())
 	switch {
+	case (err == nil || errors.Is(err, state.ErrDamaged)) && !r.synced && !r.Speculative && r.Records.NeedsSync(r.key(), record):
+		return state.Record{}, errUnsynced
 	case errors.Is(err, state.ErrTooNew):
 		return state.Record{}, problem.New(v1alpha1.ReasonStateTooNew, "%v", err).Advise("Run the newer release of the operator again.")
 	case errors.Is(err, state.ErrDamaged):
@@ -90,7 +92,7 @@ func (r Request) open(ctx context.Context) (state.Record, error) {
 		return *state.NewRecord(r.key(), r.Object.Provider(), r.Type, blank), nil
 	}
 	saw(record.ResourceVersion())
-	record.NoteIfRestored(ledger.Restored{Requests: r.requests(), Now: r.Clock.Now()})
+	record.NoteIfRestored(ledger.Restored{Requests: r.requests(), Outdated: r.hasSeenLater(record), Now: r.Clock.Now()})
 	return r.accept(*record)
 }
 

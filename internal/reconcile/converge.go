@@ -21,6 +21,10 @@ func (j job) converge(ctx context.Context, f findings) Proposal {
 	if j.Object.Observes() {
 		goal = ledger.Observe
 	}
+	f, err := j.checkRestored(ctx, f)
+	if err != nil {
+		return j.propose(f, err)
+	}
 	p, f, err := j.plan(ctx, goal, f)
 	if err != nil {
 		return j.propose(f, err)
@@ -49,9 +53,9 @@ func (j job) settle(p *plan, f findings) findings {
 		matched.ArgumentsDigest = j.call.Digest
 	}
 	if f.record = j.madeFromInputs(j.written(p.Matched.To(f.record.With(matched)))); f.record.Facts().LooksDifferent {
-		return f.noting("It looks different since the provider's settings changed, and may be another one of the same name.")
+		f = f.noting("It looks different since the provider's settings changed, and may be another one of the same name.")
 	}
-	return f
+	return j.noteDoubts(p.Place, f)
 }
 
 // retire proposes, for resources that are in order, to end the replacements that made their new resource first.

@@ -46,7 +46,7 @@ type Life struct {
 type Executor struct {
 	Object  Handle
 	Cluster Cluster
-	Records *state.Store
+	Records *state.Records
 	Secrets publish.Writer
 	Owners  ownership.Owners
 	Claims  *ownership.Claims
@@ -215,10 +215,16 @@ func (e Executor) meanwhile(ctx context.Context, p Proposal, r Result, why *prob
 	}
 	// A foreground deletion, which is Argo CD's default, takes the Secret first.
 	fit := r.record.ServesWhile(why.Reason)
-	if r.Object.Terminating() && why.Reason != v1alpha1.ReasonSuspended {
+	if r.Object.Terminating() && why.Reason != v1alpha1.ReasonSuspended && why.Reason != v1alpha1.ReasonStoreUnavailable {
 		why.Or("to delete the object and leave its resource: " + r.key().PatchCommand("onDelete", `"Orphan"`))
 		fit = r.record.HasAttributes()
 	}
+	return e.keepSecret(ctx, p, r, fit)
+}
+
+// keepSecret writes the Secret of an object that waits, if its record is fit for that. The Secret may be newer than one that was restored.
+func (e Executor) keepSecret(ctx context.Context, p Proposal, r Result, fit bool) Result {
+	fit = fit && !r.record.MayBeOld()
 	if name := r.Object.Output().Name; fit && p.job != nil && r.loaded && r.Schema != nil && name != "" && r.record.Output == name && r.owns(r.record.Ledger) {
 		// The status is about the wait, and the namespace may be going too.
 		if changed, _ := e.Secrets.Keep(ctx, r.Definition, r.record, p.job.in, p.job.call.Digest); changed {

@@ -39,6 +39,7 @@ func (j job) gate(ctx context.Context, p plan, f findings) Proposal {
 // hold stops a proposal whose plan has holds, unless that has been approved.
 func (j job) hold(ctx context.Context, proposal Proposal) Proposal {
 	p := *proposal.next
+	j.noteDoubts(p.Place, proposal.findings)
 	if proposal.stop = p.MarkUnsteady(ctx); proposal.stop != nil {
 		return proposal
 	}
@@ -96,6 +97,9 @@ func (j job) contentOf(p plan, details map[ledger.Address]subject.Detail, propos
 	}
 	for _, hold := range p.holds {
 		content = append(content, hold.Cause, hold.Change.Address)
+		if hold.Cause == ledger.OtherServer {
+			content = append(content, proposal.record.Doubts(hold.Change.Address, p.Place))
+		}
 	}
 	return content
 }

@@ -18,7 +18,7 @@ import (
 
 // explain returns the problem of a plan's holds. It names every cause, and gives the advice of the gravest.
 // The id is "" if no approval lifts them.
-func (r Request) explain(p plan, details map[ledger.Address]subject.Detail, record state.Record, id string) *problem.Problem {
+func (j job) explain(p plan, details map[ledger.Address]subject.Detail, record state.Record, id string) *problem.Problem {
 	var causes []ledger.Cause
 	changes := map[ledger.Cause][]ledger.Change{}
 	for _, hold := range p.holds {
@@ -32,7 +32,10 @@ func (r Request) explain(p plan, details map[ledger.Address]subject.Detail, reco
 	for _, cause := range causes {
 		h := held{
 			Change: changes[cause][0], all: changes[cause], id: id, deleted: p.Goal == ledger.Destroy, laggards: p.laggards,
-			key: r.key(), provider: r.Object.Provider(), record: r.Records.SecretKey(r.key()), intent: record.Facts().Intent, adopt: r.Words.Adopt,
+			key: j.key(), provider: j.Object.Provider(), record: j.Records.SecretKey(j.key()), intent: record.Facts().Intent, adopt: j.Words.Adopt,
+		}
+		if h.doubts = record.Doubts(h.Address, p.Place); cause == ledger.OtherServer {
+			h.sameServer = j.sameServerAdvice(h.doubts)
 		}
 		own, why, ownAdvice := explanations[cause](h)
 		// The addresses in doubt come before all others, since a person has to look for each.
@@ -40,7 +43,7 @@ func (r Request) explain(p plan, details map[ledger.Address]subject.Detail, reco
 		if cause == ledger.CreateCutOff {
 			most = mostAddresses
 		}
-		sentences = append(sentences, why+r.namedUpTo(most, addressesOf(h.all)))
+		sentences = append(sentences, why+j.namedUpTo(most, addressesOf(h.all)))
 		if advice == "" || cause == ledger.AlreadyThere && id == "" {
 			reason, advice = own, ownAdvice
 		}
@@ -64,6 +67,9 @@ type held struct {
 	key, provider, record object.Key
 	intent                *ledger.Intent
 	adopt, laggards       string
+	// doubts are those about the server, and sameServer is the advice on ending them.
+	doubts     []ledger.Doubt
+	sameServer string
 }
 
 // who starts a sentence about the resources. It takes a verb in the singular, however many they are.
@@ -150,6 +156,13 @@ var explanations = map[ledger.Cause]func(held) (reason, why, advice string){
 	ledger.NotFoundAfterUpdateOrRestore: func(h held) (string, string, string) {
 		return approval, h.who() + " is not found since an update did not succeed or its record was restored, and may have a new name or id. " + h.goingOn(),
 			"Look for it. " + h.adoptOrApprove()
+	},
+	ledger.OtherServer: func(h held) (string, string, string) {
+		why := "The provider's settings have changed, so this " + h.verb() + " may hit another server"
+		if slices.ContainsFunc(h.doubts, func(d ledger.Doubt) bool { return d.Proven }) {
+			why = "The provider's fingerprint has changed, so this " + h.verb() + " would hit ANOTHER server or account"
+		}
+		return approval, why, h.checkSettings() + " ; or, " + h.sameServer
 	},
 	ledger.Missing: func(h held) (string, string, string) {
 		return approval, h.who() + " has vanished, and onMissing is Hold. " + h.goingOn(), "If you can, restore it, and the next check finds it. To create it anew: " + h.approve()

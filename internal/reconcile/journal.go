@@ -74,8 +74,8 @@ func (j *journal) Save(progress subject.Progress) (err error) {
 	defer j.mu.Unlock()
 	if j.note(progress); !j.begun {
 		err = j.begin(progress)
-	} else if err = j.commit(j.executor.Records.CommitProgress); err == nil && !j.executor.Life.Leading() {
-		err = problem.ErrStale
+	} else if err = j.commit(j.executor.Records.CommitProgress); err == nil {
+		err = j.confirm(j.record)
 	}
 	if err != nil {
 		j.stopped = err
@@ -87,12 +87,17 @@ func (j *journal) Save(progress subject.Progress) (err error) {
 func (j *journal) begin(progress subject.Progress) (err error) {
 	ctx, cancel := context.WithTimeout(j.executor.Life.Saving, writeTimeout)
 	defer cancel()
-	before := j.record.ResourceVersion()
-	if j.record, err = j.executor.saveAndMark(ctx, j.Request, j.record); err != nil && j.record.ResourceVersion() != before {
+	before, inStore := j.record.ResourceVersion(), j.record.InStore
+	if j.record, err = j.executor.saveAndMark(ctx, j.Request, j.record); err == nil {
+		err = j.confirm(j.record)
+	}
+	if err != nil {
 		progress.InFlight = nil // no provider has heard of it
-		j.note(progress)
-		return errors.Join(err, j.commit(j.executor.Records.Commit))
-	} else if err != nil {
+		if j.note(progress); j.record.ResourceVersion() != before {
+			return errors.Join(err, j.commit(j.executor.Records.Commit))
+		} else if j.record.InStore != inStore {
+			_ = j.executor.Records.Save(ctx, &j.record) // if this fails too, the next run takes the create for one that was cut off
+		}
 		return err
 	}
 	if j.begun = true; len(j.vanished) > 0 {
@@ -103,16 +108,36 @@ func (j *journal) begin(progress subject.Progress) (err error) {
 	return nil
 }
 
+// confirm comes between the save of an intent and the change itself. It returns an error if another operator or cluster may have taken over.
+func (j *journal) confirm(record state.Record) error {
+	if !j.executor.Life.Leading() {
+		return problem.ErrStale
+	}
+	return j.executor.Records.Confirm(j.executor.Life.Working, &record)
+}
+
+func (j *journal) MayUpdate() error { return j.stopUnless(j.confirm) }
+
 func (j *journal) MayDestroy() error {
 	ctx, cancel := context.WithTimeout(j.executor.Life.Working, writeTimeout)
 	defer cancel()
+	return j.stopUnless(func(record state.Record) error {
+		if err := j.executor.checkMayDestroy(ctx, j.job, record); err != nil {
+			return err
+		}
+		return j.confirm(record)
+	})
+}
+
+// stopUnless makes a check, without the lock, and lets no further change begin if that fails.
+func (j *journal) stopUnless(check func(state.Record) error) error {
 	j.mu.Lock()
 	record, err := j.record, j.stopped
 	j.mu.Unlock()
 	if err != nil {
 		return err
 	}
-	if err = j.executor.checkMayDestroy(ctx, j.job, record); err != nil {
+	if err = check(record); err != nil {
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		j.stopped = err
@@ -134,7 +159,8 @@ func (j *journal) end(outcome subject.Outcome, whole bool) (state.Record, error)
 	if !j.begun { // it had nothing to ask of a provider
 		return j.executor.saveAndMark(j.ctx, j.Request, j.record)
 	}
-	return j.record, j.commit(j.executor.Records.Commit)
+	err := j.commit(j.executor.Records.Commit)
+	return j.record, err
 }
 
 // commit saves a result that exists only in memory, for as long as that takes.

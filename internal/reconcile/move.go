@@ -175,6 +175,9 @@ func (e Executor) makeMove(ctx context.Context, r Request, m move) (events []Eve
 	}
 	defer release()
 	own, old := m.own, m.old
+	if err := e.Records.Sync(ctx, m.from); err != nil { // a handover may have reached the store alone
+		return nil, err
+	}
 	if now, err := e.Records.Load(ctx, m.from); err != nil || (now == nil) != (old == nil) || now != nil && now.ResourceVersion() != old.ResourceVersion() {
 		return nil, errors.Join(err, problem.ErrStale)
 	}

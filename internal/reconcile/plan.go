@@ -89,7 +89,11 @@ func (j job) ask(ctx context.Context, goal ledger.Goal, f findings) (subject.Pla
 	if f.asked = true; err != nil {
 		return p, f, err
 	}
-	p.Place, p.Imports = j.place, j.call.Imports
+	if p.Place, err = j.placeFor(ctx, p, f.record); err != nil {
+		p.Discard()
+		return p, f, err
+	}
+	p.Imports = j.call.Imports
 	f.record, f.planned = p.Seen.To(f.record.With(ledger.Refreshed{Plan: p.Plan})), true
 	if p.Plan = f.record.Complete(p.Plan); p.Remark != "" {
 		f.memory.failedApply = j.Redactor.Message(p.Remark)

@@ -23,7 +23,11 @@ type Request struct {
 	Memory Memory
 	// StandIn says that the object is gone, and that this one only stands in for it. It has no arguments, and nobody to approve a plan.
 	StandIn bool
+	// Idle, if set, says why this cluster may change nothing.
+	Idle *problem.Problem
 
+	// synced says that the record has just been compared with the store.
+	synced bool
 	// failedDestroy is set for the pass that follows a destroy which has failed.
 	failedDestroy *problem.Problem
 }
@@ -54,12 +58,15 @@ const mostPasses = 8
 
 // Run takes an object as far as it can go now. Most runs are one pass of Assess and Execute.
 func Run(ctx context.Context, a Assessor, e Executor, r Request) Result {
+	if r.Idle != nil {
+		return e.rehearse(ctx, a, r)
+	}
 	if err := e.RestoreMarks(ctx, r.Object, r.Clock.Now()); err != nil {
 		return Result{Request: r, Err: err}
 	}
 	var earlier Result
 	for range mostPasses {
-		result := e.Execute(ctx, a.Assess(ctx, r)).after(earlier)
+		result := e.Execute(ctx, e.assess(ctx, a, r)).after(earlier)
 		if !result.unfinished {
 			return result
 		}
@@ -74,11 +81,14 @@ func (r Request) key() object.Key { return r.Object.Key() }
 // Policy returns the object's, with the defaults of its LotaProvider or LotaModule.
 func (r Request) Policy() object.Policy { return r.Object.Policy(r.Terms.Defaults) }
 
-func (r Request) requests() ledger.Requests {
-	annotations := r.Object.Annotations
+func (r Request) requests() ledger.Requests { return RequestsOf(r.Object) }
+
+// RequestsOf returns what an object's annotations ask for.
+func RequestsOf(o *object.Object) ledger.Requests {
+	annotations := o.Annotations
 	return ledger.Requests{
 		Replace: annotations[v1alpha1.AnnotationReplace], Untaint: annotations[v1alpha1.AnnotationUntaint],
-		Forget: strings.TrimSpace(annotations[v1alpha1.AnnotationForget]),
+		Forget: strings.TrimSpace(annotations[v1alpha1.AnnotationForget]), AcceptRestore: strings.TrimSpace(annotations[v1alpha1.AnnotationAcceptRestore]),
 	}
 }
 

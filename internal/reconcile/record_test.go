@@ -33,7 +33,8 @@ func TestAnOldBackupOfARecordReplaysNothing(t *testing.T) {
 		}
 		w.Calls = nil
 		named.AwaitReady()
-		generated.Await(waits, "record was restored", "THE-ID")
+		generated.Await(mayBeOld, "has been changed since")
+		generated.Follow("accept-restore").Await(waits, "record was restored", "THE-ID")
 		equal(t, "the calls", w.calls(), "")
 	})
 }

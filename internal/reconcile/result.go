@@ -89,7 +89,9 @@ func (r Result) Report(edited bool) Report {
 		record = &r.record
 	}
 	out := Report{Status: publish.Status(r.Definition, record, r.planned), Problem: problem.From(r.Err, v1alpha1.ReasonPlanFailed), Applied: r.applied}
-	out.Status.Warnings = r.warnings(edited)
+	if out.Status.Warnings = r.warnings(edited); r.Idle != nil { // only an object that has claimed its record can lose it
+		out.Status.StateSecret = r.Object.Status.StateSecret
+	}
 	p, generation := out.Problem, r.Object.Generation
 	if p == nil {
 		out.Message = strings.Join(append([]string{r.Words.Ready}, r.notes...), " ")

@@ -99,6 +99,8 @@ func (s *story) followAdvice(main sim.Handle) {
 	switch {
 	case reason == v1alpha1.ReasonPlanFailed || reason == v1alpha1.ReasonConflict:
 		main.Patch("lifecycle: {importID: null, imports: null}")
+	case reason == v1alpha1.ReasonStateMayBeOld:
+		main.Follow("accept-restore")
 	case reason == v1alpha1.ReasonNotConverging:
 		main.Annotate(v1alpha1.AnnotationReconcile, s.w.NewID())
 	case taken && strings.Contains(message, "Undo the change until") && s.zone != s.current().Values["zone"]:

@@ -30,7 +30,7 @@ var mutants = []struct{ without, file, old, new, walk, promise string }{
 		"the time between two looks", "../ledger/intent.go", "LookInterval = 30 * time.Second", "LookInterval = 0 * time.Second",
 		"Events/sim_role,module=false.*=false,Never", "a second resource was created",
 	}, {
-		"noticing a restore", "assess.go", "record.NoteIfRestored(ledger.Restored{Requests: r.requests(), Now: r.Clock.Now()})", "",
+		"noticing a restore", "assess.go", "record.NoteIfRestored(ledger.Restored{Requests: r.requests(), Outdated: r.hasSeenLater(record), Now: r.Clock.Now()})", "",
 		"Events/sim_pet,module=false.*Never", "a second resource was created",
 	}, {
 		"the copy of a move counting for nothing", "../ledger/move.go", "Moving: true", "Moving: false",
@@ -38,6 +38,12 @@ var mutants = []struct{ without, file, old, new, walk, promise string }{
 	}, {
 		"calling off a move that was cut off", "move.go", "case old != nil && !own.IsHeirOf(old.Ledger):", "case false:",
 		"Moves", "the resource has no owner, or two",
+	}, {
+		"confirming the owner after the intent", "journal.go", "j.executor.Records.Confirm(j.executor.Life.Working, &record)", "error(nil)",
+		"TwoClusters/sim_pet,module=false", "a cluster that does not own the store has changed a resource",
+	}, {
+		"the store having the result before Ready", "apply.go", "r.record.InStore.Ahead > 0", "false",
+		"TwoClusters/sim_pet,module=false", "the object is Ready before the store has its resource",
 	},
 }
 

@@ -148,13 +148,13 @@ type SavedModule interface {
 	Discard()
 }
 
-// ApplyWatcher follows the apply of a module. Both of its functions are required.
+// ApplyWatcher follows the apply of a module. All of its functions are required.
 type ApplyWatcher struct {
 	// Save is called, one call at a time, so that no call reaches a provider before it has been told of the creates in flight
 	// and of all earlier results. It is also called soon after a result. If it fails, no further change begins.
 	Save func(Progress) error
-	// MayDestroy is called before each destroy that goes to a provider. If it fails, that destroy does not begin.
-	MayDestroy func() error
+	// MayUpdate and MayDestroy are called before each such change that goes to a provider. If they fail, it does not begin.
+	MayUpdate, MayDestroy func() error
 }
 
 // Progress is how far an apply has got.

@@ -129,7 +129,7 @@ func ownInstances(file *tfstate.File, oldCopies map[string]ledger.OldCopy) (ledg
 
 // putState puts r's state into head, or into new chunks that head will name.
 // Chunks are never changed, so the write of head switches to them atomically.
-func (s *Store) putState(ctx context.Context, r *Record, head *corev1.Secret) error {
+func (s *Records) putState(ctx context.Context, r *Record, head *corev1.Secret) error {
 	packed, err := r.startOver(head)
 	if err != nil {
 		return err
@@ -149,7 +149,7 @@ func (r *Record) startOver(head *corev1.Secret) ([]byte, error) {
 	return r.pack()
 }
 
-func (s *Store) putChunks(ctx context.Context, r *Record, packed []byte) error {
+func (s *Records) putChunks(ctx context.Context, r *Record, packed []byte) error {
 	for part := range slices.Chunk(packed, chunkBytes) {
 		name, err := s.putChunk(ctx, r, part, nil)
 		if err != nil {
@@ -161,7 +161,7 @@ func (s *Store) putChunks(ctx context.Context, r *Record, packed []byte) error {
 }
 
 // putChunk returns the name of the Secret that it has written.
-func (s *Store) putChunk(ctx context.Context, r *Record, content []byte, tags []string) (string, error) {
+func (s *Records) putChunk(ctx context.Context, r *Record, content []byte, tags []string) (string, error) {
 	head, serial := SecretName(r.Object), strconv.FormatUint(r.Serial, 10)
 	chunk := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
@@ -182,7 +182,7 @@ func (s *Store) putChunk(ctx context.Context, r *Record, content []byte, tags []
 	return chunk.Name, nil
 }
 
-func (s *Store) readChunks(ctx context.Context, names []string) ([]byte, error) {
+func (s *Records) readChunks(ctx context.Context, names []string) ([]byte, error) {
 	var packed []byte
 	for _, name := range names {
 		chunk, err := s.secrets.Get(ctx, name, metav1.GetOptions{})
@@ -204,7 +204,7 @@ func (r *Record) supersedes(chunk *corev1.Secret) bool {
 	return serial <= r.Serial && !slices.Contains(r.Chunks, chunk.Name) && !slices.Contains(r.Layers, strings.TrimPrefix(chunk.Name, SecretName(r.Object)))
 }
 
-func (s *Store) removeChunks(ctx context.Context, key object.Key, unwanted func(*corev1.Secret) bool) error {
+func (s *Records) removeChunks(ctx context.Context, key object.Key, unwanted func(*corev1.Secret) bool) error {
 	list, err := s.secrets.List(ctx, metav1.ListOptions{LabelSelector: labelOf + "=" + SecretName(key)})
 	if err != nil {
 		return err

@@ -45,11 +45,16 @@ func changedSince(before, now ledger.Instances) ledger.Instances {
 	return changed
 }
 
-// unsealed returns the changes since the last layer, packed, and how many they are.
-func (r *Record) unsealed() (packed []byte, count int, err error) {
-	changed := changedSince(r.sealed, r.Instances())
+// onlyInstancesChanged reports whether changes can say all that is new since the record was stored.
+func (r *Record) onlyInstancesChanged() bool {
+	return sameExtras(r.Extras, r.stored.extras) && r.State().Equal(r.stored.ledger.State())
+}
+
+// changesSince returns the changes to an earlier state, packed, and how many they are.
+func (r *Record) changesSince(before ledger.Instances) (packed []byte, count int, err error) {
+	changed := changedSince(before, r.Instances())
 	c := changes{State: tfstate.New(r.Facts().Lineage, r.Serial).AddInside(tfstate.ModuleCall, changed)}
-	for at := range r.sealed {
+	for at := range before {
 		if r.Instance(at) == nil {
 			c.Gone = append(c.Gone, at)
 		}
@@ -62,11 +67,11 @@ func (r *Record) unsealed() (packed []byte, count int, err error) {
 }
 
 // putChanges is putState for a record that is left in layers.
-func (s *Store) putChanges(ctx context.Context, r *Record, head *corev1.Secret) error {
-	if r.sealed == nil || !sameExtras(r.Extras, r.stored.extras) || !r.State().Equal(r.stored.ledger.State()) {
+func (s *Records) putChanges(ctx context.Context, r *Record, head *corev1.Secret) error {
+	if r.sealed == nil || !r.onlyInstancesChanged() {
 		return s.putBase(ctx, r, head)
 	}
-	packed, count, err := r.unsealed()
+	packed, count, err := r.changesSince(r.sealed)
 	switch {
 	case err != nil:
 		return err
@@ -82,27 +87,27 @@ func (s *Store) putChanges(ctx context.Context, r *Record, head *corev1.Secret) 
 }
 
 // putBase puts the whole state into chunks, and its tags on a first layer that changes nothing.
-func (s *Store) putBase(ctx context.Context, r *Record, head *corev1.Secret) error {
+func (s *Records) putBase(ctx context.Context, r *Record, head *corev1.Secret) error {
 	whole, err := r.startOver(head)
 	if err == nil {
 		err = s.putChunks(ctx, r, whole)
 	}
 	r.sealed = r.Instances()
-	none, _, unpacked := r.unsealed()
+	none, _, unpacked := r.changesSince(r.sealed)
 	if err = cmp.Or(err, unpacked); err != nil {
 		return err
 	}
 	return s.putLayer(ctx, r, none, r.sealed)
 }
 
-func (s *Store) putLayer(ctx context.Context, r *Record, packed []byte, claimed ledger.Instances) error {
+func (s *Records) putLayer(ctx context.Context, r *Record, packed []byte, claimed ledger.Instances) error {
 	name, err := s.putChunk(ctx, r, packed, r.claimsOn(claimed))
 	r.Layers, r.sealed = append(slices.Clip(r.Layers), strings.TrimPrefix(name, SecretName(r.Object))), r.Instances()
 	return err
 }
 
 // readLayers brings the state of a record up to date with its layers, and with the changes in its head.
-func (s *Store) readLayers(ctx context.Context, r *Record, head *corev1.Secret) error {
+func (s *Records) readLayers(ctx context.Context, r *Record, head *corev1.Secret) error {
 	if len(r.Layers) == 0 {
 		return nil
 	}

@@ -1,5 +1,5 @@
 // Package state keeps each object's state record in Secrets of the operator's
-// namespace. docs/backup.md describes the format.
+// namespace, and in step with the store if there is one. docs/backup.md describes the format.
 package state
 
 import (
@@ -31,6 +31,8 @@ type Record struct {
 
 	// stored is nil until the record has been loaded or saved.
 	stored *snapshot
+	// sent is what the store has taken, while the Secret has yet to.
+	sent *snapshot
 	// sealed is the state that Chunks and Layers hold, if this process has written those.
 	sealed ledger.Instances
 }
@@ -41,7 +43,8 @@ type Envelope struct {
 	// SecretUID is that of the record's own Secret, from the second write on.
 	SecretUID types.UID `json:"secretUID,omitempty"`
 	// Serial counts the states that have been saved.
-	Serial uint64 `json:"serial"`
+	Serial  uint64  `json:"serial"`
+	InStore InStore `json:"inStore,omitzero"`
 
 	// Provider is the LotaProvider or the LotaModule; Source and Version are of the provider that wrote the state.
 	Provider object.Key    `json:"provider"`
@@ -85,18 +88,28 @@ type storedEnvelope struct {
 
 // EnvelopeJSON returns all of the record but its state, as it is stored.
 func (r *Record) EnvelopeJSON() []byte {
-	data, _ := json.Marshal(storedEnvelope{Format: Format, Envelope: r.Envelope, Facts: r.Facts()}) // none of its fields can fail
+	data, _ := json.Marshal(r.envelope()) // none of its fields can fail
 	return data
+}
+
+func (r *Record) envelope() storedEnvelope {
+	return storedEnvelope{Format: Format, Envelope: r.Envelope, Facts: r.Facts()}
 }
 
 // snapshot is a record as the API server last had it.
 type snapshot struct {
 	meta     metav1.ObjectMeta
+	own      storedEnvelope
 	envelope []byte
 	ledger   ledger.Ledger
 	extras   tfstate.Extras
-	// data is the Secret's.
-	data map[string][]byte
+	// data is the Secret's, and overwritten says that another program has written that.
+	data        map[string][]byte
+	overwritten bool
+}
+
+func (s *snapshot) hasStateOf(r *Record) bool {
+	return sameInstances(r.Ledger, s.ledger) && sameExtras(r.Extras, s.extras)
 }
 
 // NewRecord returns a record with no state, not yet stored.
@@ -132,9 +145,14 @@ func (r *Record) NewHoldings() []Holding {
 	return r.holdingsIn(changedSince(r.stored.ledger.Instances(), r.Instances()))
 }
 
-// NoteIfRestored tells the ledger, once, if the record is in another Secret than it was written to.
+// IsRestored reports whether the record is in another Secret than it was written to, or has been put back into that by another program.
+func (r *Record) IsRestored() bool {
+	return r.stored != nil && r.SecretUID != "" && (r.SecretUID != r.stored.meta.UID || r.stored.overwritten)
+}
+
+// NoteIfRestored tells the ledger of that, once.
 func (r *Record) NoteIfRestored(e ledger.Restored) {
-	if r.stored != nil && r.SecretUID != "" && r.SecretUID != r.stored.meta.UID {
+	if r.IsRestored() {
 		r.SecretUID = ""
 		r.Note(e)
 	}
@@ -162,14 +180,14 @@ func (e *Envelope) OriginMask(block *tfschema.Block) redact.Mask {
 func (r Record) CopiedFrom(old Record, e ledger.Copied) Record {
 	own := r.Envelope
 	r.Envelope, r.Extras = old.Envelope, old.Extras
-	r.Object, r.SecretUID, r.Serial, r.Chunks, r.Layers = own.Object, own.SecretUID, own.Serial, own.Chunks, own.Layers
+	r.Object, r.SecretUID, r.Serial, r.InStore, r.Chunks, r.Layers = own.Object, own.SecretUID, own.Serial, own.InStore, own.Chunks, own.Layers
 	return r.With(e)
 }
 
 // EmptiedBy is With for an event that may leave the record with nothing. What it knew of the resource then goes too.
 func (r Record) EmptiedBy(e ledger.Event) Record {
 	if r.Note(e); !r.Occupied() {
-		r.Envelope = Envelope{Object: r.Object, SecretUID: r.SecretUID, Serial: r.Serial, Provider: r.Provider, Mode: r.Mode, Type: r.Type, Chunks: r.Chunks, Layers: r.Layers}
+		r.Envelope = Envelope{Object: r.Object, SecretUID: r.SecretUID, Serial: r.Serial, InStore: r.InStore, Provider: r.Provider, Mode: r.Mode, Type: r.Type, Chunks: r.Chunks, Layers: r.Layers}
 		r.Extras = tfstate.Extras{}
 	}
 	return r

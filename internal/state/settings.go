@@ -25,7 +25,7 @@ func settingsName(provider object.Key) string { return "lota-settings-" + hashKe
 // KeepSettings stores a provider's resolved settings, so that its objects can be deleted after
 // the sources are gone, or the last good version of a module. Settings that have not been proven against
 // a real resource do not replace any that are kept.
-func (s *Store) KeepSettings(ctx context.Context, provider object.Key, settings []byte, proven bool) error {
+func (s *Records) KeepSettings(ctx context.Context, provider object.Key, settings []byte, proven bool) error {
 	data := map[string][]byte{keyValue: settings}
 	if len(settings) > corev1.MaxSecretSize {
 		packed, err := compress(settings)
@@ -44,7 +44,7 @@ func (s *Store) KeepSettings(ctx context.Context, provider object.Key, settings 
 }
 
 // KeptSettings returns what KeepSettings stored, or nil.
-func (s *Store) KeptSettings(ctx context.Context, provider object.Key) ([]byte, error) {
+func (s *Records) KeptSettings(ctx context.Context, provider object.Key) ([]byte, error) {
 	secret, err := s.secrets.Get(ctx, settingsName(provider), metav1.GetOptions{})
 	if err != nil {
 		return nil, IgnoreNotFound(err)
@@ -56,13 +56,13 @@ func (s *Store) KeptSettings(ctx context.Context, provider object.Key) ([]byte, 
 }
 
 // ForgetSettings removes what KeepSettings stored.
-func (s *Store) ForgetSettings(ctx context.Context, provider object.Key) error {
+func (s *Records) ForgetSettings(ctx context.Context, provider object.Key) error {
 	return IgnoreNotFound(s.secrets.Delete(ctx, settingsName(provider), metav1.DeleteOptions{}))
 }
 
 // PlanKey returns what keys the plan ids of objects that have no record, or nil if there is none yet.
 // Writing those objects an empty record instead would stand in the way of restoring the real one.
-func (s *Store) PlanKey(ctx context.Context) ([]byte, error) {
+func (s *Records) PlanKey(ctx context.Context) ([]byte, error) {
 	secret, err := s.secrets.Get(ctx, sharedKeyName, metav1.GetOptions{})
 	if err != nil {
 		return nil, IgnoreNotFound(err)
@@ -71,7 +71,7 @@ func (s *Store) PlanKey(ctx context.Context) ([]byte, error) {
 }
 
 // KeepPlanKey stores the first such key. It fails with ErrChanged if there is another by now.
-func (s *Store) KeepPlanKey(ctx context.Context, key []byte) error {
+func (s *Records) KeepPlanKey(ctx context.Context, key []byte) error {
 	secret, err := s.getOrCreate(ctx, sharedKeyName, roleKey, map[string][]byte{keyValue: key})
 	if err == nil && !bytes.Equal(secret.Data[keyValue], key) {
 		return ErrChanged
@@ -79,7 +79,7 @@ func (s *Store) KeepPlanKey(ctx context.Context, key []byte) error {
 	return err
 }
 
-func (s *Store) getOrCreate(ctx context.Context, name, role string, data map[string][]byte) (*corev1.Secret, error) {
+func (s *Records) getOrCreate(ctx context.Context, name, role string, data map[string][]byte) (*corev1.Secret, error) {
 	secret, err := s.secrets.Get(ctx, name, metav1.GetOptions{})
 	if !apierrors.IsNotFound(err) {
 		return secret, err

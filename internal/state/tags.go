@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// LabelRole is on every Secret that the store writes, and says what it is.
+	// LabelRole is on every Secret that this package writes, and says what it is.
 	LabelRole = v1alpha1.Domain + "/state"
 	// annotationObject names a record's object, as JSON.
 	annotationObject = v1alpha1.Domain + "/object"

@@ -160,6 +160,8 @@ type Detail struct {
 type Journal interface {
 	// Save must be called before the first change, and before each create with its address in flight. If it fails, no further change may begin.
 	Save(Progress) error
+	// MayUpdate must be asked before each update that does not follow the first Save at once.
+	MayUpdate() error
 	// MayDestroy must be asked before each destroy that does not follow the first Save at once.
 	MayDestroy() error
 }

@@ -19,6 +19,7 @@ var (
 	login     = regexp.MustCompile(`^(?:(?:db|pg)?user(?:name)?|login|(?:ca|client|ssl|sslroot|pgssl|pgsslroot)?cert(?:ificate)?s?)$`)
 	server    = regexp.MustCompile(`^(?:(?:db|pg)?(?:host(?:name|addr)?|port)s?|urls?|uris?|endpoints?|addr(?:ess)?|servers?|domain)$`)
 	location  = regexp.MustCompile(`^(?:region|zone|location|project|account|subscription|tenant|realm|org(?:anization)?|namespace|cluster|(?:pg)?database)$`)
+	role      = regexp.MustCompile(`^(?:roles?|profile|impersonate)$`)
 	tuning    = regexp.MustCompile(`^(?:timeouts?|retry|retries|connections|(?:pg)?sslmode|version|insecure|debug|log|proxy|tags)$`)
 )
 
@@ -70,3 +71,6 @@ func NamesALocation(name string) bool { return location.MatchString(name) }
 
 // NamesTuning reports whether the value only says how to connect.
 func NamesTuning(name string) bool { return has(name, tuning) && !has(name, server, location) }
+
+// NamesARole reports whether the value only picks whom to act as, which may or may not be in another account.
+func NamesARole(name string) bool { return has(name, role) && !has(name, server) }

@@ -162,5 +162,5 @@ func TestAModulesKilledCLILeavesTheIDsOfWhatItCouldNotPlace(t *testing.T) {
 
 // saving returns a watcher that lets every destroy through.
 func saving(save func(runner.Progress) error) runner.ApplyWatcher {
-	return runner.ApplyWatcher{Save: save, MayDestroy: func() error { return nil }}
+	return runner.ApplyWatcher{Save: save, MayUpdate: func() error { return nil }, MayDestroy: func() error { return nil }}
 }

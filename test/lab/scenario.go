@@ -182,8 +182,8 @@ func (s *Scenario) Eventually(check func() error) {
 }
 
 // Records returns the store that the scenario's operators use.
-func (s *Scenario) Records() *state.Store {
-	return state.NewStore(corev1client.NewForConfigOrDie(s.Cluster.Config).Secrets(harness.StateNamespace), harness.StateNamespace)
+func (s *Scenario) Records() *state.Records {
+	return state.NewRecords(corev1client.NewForConfigOrDie(s.Cluster.Config).Secrets(harness.StateNamespace), harness.StateNamespace)
 }
 
 // Kubectl runs kubectl in the scenario's namespace, and ends the test if it fails.

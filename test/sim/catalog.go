@@ -38,11 +38,16 @@ func compile(written []v1alpha1.Rule) rules.Set {
 	return set
 }
 
-// Provider applies a LotaProvider in Home, with more of its spec as YAML. It serves every namespace.
+// Provider applies a LotaProvider in Home, with more of its spec as YAML, where approve stands for that annotation. It serves every namespace.
 func (w *World) Provider(name, format string, args ...any) {
 	w.T.Helper()
 	key, p := object.ProviderKey(Home, name), &v1alpha1.LotaProvider{ObjectMeta: w.meta(name)}
-	w.Must(yaml.UnmarshalStrict(fmt.Appendf(nil, "{name: sim, allowedNamespaces: ['*'], "+format+"}", args...), &p.Spec))
+	var written struct {
+		v1alpha1.LotaProviderSpec `json:",inline"`
+		Approve                   string `json:"approve"`
+	}
+	w.Must(yaml.UnmarshalStrict(fmt.Appendf(nil, "{name: sim, allowedNamespaces: ['*'], "+format+"}", args...), &written))
+	p.Spec, p.Annotations = written.LotaProviderSpec, map[string]string{v1alpha1.AnnotationApprove: written.Approve}
 	settings, err := (&inputs.Resolver{Redactor: &redact.Redactor{}}).Settings(context.Background(), p, pkg.Settings)
 	w.Must(err)
 	connection, err := catalog.Connect(p, pkg, settings)

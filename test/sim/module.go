@@ -146,7 +146,9 @@ func (m savedModule) Apply(_ context.Context, watcher runner.ApplyWatcher) (runn
 			}
 		}
 		if unsaved == nil && step.Action == runner.Update {
-			note(m.server.update(step.Type, before, valuesOf(step.After)))
+			if err = watcher.MayUpdate(); err == nil {
+				note(m.server.update(step.Type, before, valuesOf(step.After)))
+			}
 		}
 		if unsaved == nil && step.Action.Destroys() {
 			if err = watcher.MayDestroy(); err == nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/lota-operator/lota/internal/catalog"
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/inputs"
+	"github.com/lota-operator/lota/internal/installation"
 	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/ownership"
@@ -32,8 +33,8 @@ import (
 	"github.com/lota-operator/lota/internal/tfschema"
 )
 
-func (w *World) store(writer object.Key) *state.Store {
-	return state.NewStore(secrets{w, StateNamespace, writer}, StateNamespace)
+func (w *World) store(writer object.Key) *state.Records {
+	return state.NewRecords(secrets{w, StateNamespace, writer}, StateNamespace).WithStore(w.keeper.Store)
 }
 
 // operator stands in for the controllers: it hands each object of a world to the pipeline when it is due.
@@ -91,6 +92,12 @@ func (w operator) run(key object.Key, between func()) {
 	if o == nil {
 		return
 	}
+	if w.keeper.Standing.Role == installation.Starting {
+		w.Clusters().Step()
+	}
+	if w.keeper.Standing.Role == installation.Starting { // it was killed as it started
+		return
+	}
 	watch, claims := w.watches.Begin(key), &ownership.Claims{}
 	defer watch.End()
 	defer func() {
@@ -101,7 +108,7 @@ func (w operator) run(key object.Key, between func()) {
 		}
 	}()
 	request, edited := w.request(o, watch, false), o.Status.ObservedGeneration != o.Generation
-	request.Memory = w.memories[key]
+	request.Memory, request.Idle = w.memories[key], w.keeper.Standing.Idle(installation.Mark{})
 	var result reconcile.Result
 	if executor := w.executor(request.Object, claims); between == nil {
 		result = reconcile.Run(w.context(), w.assessor(claims), executor, request)
@@ -122,7 +129,7 @@ func (w operator) finish(key object.Key, result reconcile.Result, edited bool) {
 		w.announce(key, event)
 	}
 	if o := w.objects[key]; o != nil && !result.NeedsNoStatus() && !status.Same(o.Status, out.Status) {
-		w.mayDie()
+		_ = w.mayDie() // in a run it panics
 		w.checkSecrecy(string(document.Marshal(out.Status)))
 		w.change(key, func(o *object.Object) { o.Status = out.Status })
 	}
@@ -155,6 +162,7 @@ func (w *World) checkSecrecy(shown string) {
 // Restart forgets all that the operator had in memory.
 func (w *World) Restart() {
 	clear(w.memories)
+	w.keeper = installation.Keeper{}
 	for key := range w.objects {
 		w.wake(key)
 	}
@@ -221,7 +229,7 @@ func (h handle) Mark(ctx context.Context, finalizer bool, lineage string) error 
 	if h.object.HasMarks(finalizer, lineage) {
 		return nil
 	}
-	h.mayDie()
+	_ = h.mayDie() // in a run it panics
 	if now, _, err := h.Reread(ctx, true); err != nil || now.Generation != h.object.Generation {
 		return cmp.Or(err, problem.ErrStale)
 	}

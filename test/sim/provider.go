@@ -50,6 +50,7 @@ var pkg = func() *install.Package {
 	settings := tfschema.NewBlock(&tfjson.SchemaBlock{Attributes: map[string]*tfjson.SchemaAttribute{
 		"host": {AttributeType: cty.String, Optional: true}, "password": {AttributeType: cty.String, Optional: true, Sensitive: true},
 		"connect_timeout": {AttributeType: cty.String, Optional: true},
+		"role":            {AttributeType: cty.String, Optional: true}, "region": {AttributeType: cty.String, Optional: true},
 	}})
 	return install.Described(install.Source{Host: "registry.terraform.io", Namespace: "lota", Type: "sim"}, version.Must(version.NewVersion("1.0.0")), settings,
 		block(tfschema.Managed, Role), block(tfschema.Managed, Schema), block(tfschema.Managed, Pet), block(tfschema.Data, Role))
@@ -177,7 +178,7 @@ func (s server) read(resourceType string, stored *tfstate.Instance) *tfstate.Ins
 }
 
 func (s server) begin(action runner.Action, r Resource) {
-	if s.mayDie(); s.BeforeChange != nil {
+	if _ = s.mayDie(); s.BeforeChange != nil {
 		s.BeforeChange(Change{action, r})
 	}
 }

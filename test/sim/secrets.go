@@ -42,7 +42,9 @@ func (secrets) List(context.Context, metav1.ListOptions) (*corev1.SecretList, er
 }
 
 func (s secrets) Create(_ context.Context, secret *corev1.Secret, _ metav1.CreateOptions) (*corev1.Secret, error) {
-	if s.mayDie(); s.secrets[s.key(secret.Name)] != nil {
+	if err := s.mayDie(); err != nil {
+		return nil, err
+	} else if s.secrets[s.key(secret.Name)] != nil {
 		return nil, apierrors.NewAlreadyExists(theSecrets, secret.Name)
 	}
 	secret = secret.DeepCopy()
@@ -51,7 +53,9 @@ func (s secrets) Create(_ context.Context, secret *corev1.Secret, _ metav1.Creat
 }
 
 func (s secrets) Update(_ context.Context, secret *corev1.Secret, _ metav1.UpdateOptions) (*corev1.Secret, error) {
-	s.mayDie()
+	if err := s.mayDie(); err != nil {
+		return nil, err
+	}
 	owner, isRecord := state.ObjectOf(secret)
 	switch stored := s.secrets[s.key(secret.Name)]; {
 	case stored == nil:
@@ -68,7 +72,9 @@ func (s secrets) Update(_ context.Context, secret *corev1.Secret, _ metav1.Updat
 }
 
 func (s secrets) Delete(_ context.Context, name string, options metav1.DeleteOptions) error {
-	s.mayDie()
+	if err := s.mayDie(); err != nil {
+		return err
+	}
 	switch stored, wanted := s.secrets[s.key(name)], options.Preconditions; {
 	case stored == nil:
 		return apierrors.NewNotFound(theSecrets, name)

@@ -4,6 +4,7 @@ package sim
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -45,10 +46,18 @@ type World struct {
 	// CRD is what every kind's CRD says.
 	CRD reconcile.CRD
 
-	objects  map[object.Key]*object.Object
-	secrets  map[object.Key]*corev1.Secret
-	memories map[object.Key]reconcile.Memory
-	catalog  *catalog.Catalog
+	// Files are the store's, and nil if there is none. StoreAway fails every request to it.
+	Files     map[string]File
+	StoreAway bool
+	// Overtake is what happens at the fault Takeover.
+	Overtake func()
+
+	site
+	other   site
+	reading reading
+	// dying is set while a kill must not panic, and says whether one has come.
+	dying   *bool
+	catalog *catalog.Catalog
 	// providers are the keys of the LotaProviders.
 	providers []object.Key
 	now       time.Time
@@ -64,11 +73,11 @@ type World struct {
 // New returns a world with one LotaProvider, sim, that has the defaults, and one LotaModule that uses it.
 func New(t testing.TB) *World {
 	w := &World{
-		T: t, objects: map[object.Key]*object.Object{}, secrets: map[object.Key]*corev1.Secret{}, memories: map[object.Key]reconcile.Memory{},
+		T: t, site: newSite("first"), other: newSite("second"),
 		now: time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC), due: map[object.Key]time.Time{},
 	}
 	w.watches = schedule.NewWatches(func(key object.Key, _ bool) { w.wake(key) })
-	w.catalog = catalog.New(w.watches)
+	w.catalog, w.Initialized = catalog.New(w.watches), true
 	w.Provider("sim", "")
 	w.Module("app", "")
 	return w
@@ -78,7 +87,7 @@ func New(t testing.TB) *World {
 func (w *World) Clone() *World {
 	next := *w
 	next.Resources, next.Calls, next.Events, next.Meets, next.BeforeChange = slices.Clone(w.Resources), nil, nil, nil, nil
-	next.objects, next.secrets, next.memories = maps.Clone(w.objects), maps.Clone(w.secrets), maps.Clone(w.memories)
+	next.site, next.other, next.Files, next.dying = w.cloneFor(&next), w.other.cloneFor(&next), maps.Clone(w.Files), nil
 	next.watches, next.due = schedule.NewWatches(func(object.Key, bool) {}), map[object.Key]time.Time{}
 	return &next
 }
@@ -113,11 +122,14 @@ func (w *World) Must(err error) {
 // Fault is something that can go wrong.
 type Fault string
 
-// The faults. All but the first three are of a call to a provider.
+// The faults. All but the first six are of a call to a provider.
 const (
 	Kill          Fault = "a kill"
 	FailedWrite   Fault = "a write of a record that fails"
 	LateWrite     Fault = "a write of another record that times out, and may land later"
+	Outage        Fault = "an outage of the store"
+	LostAnswer    Fault = "a write to the store that lands as an outage begins"
+	Takeover      Fault = "a takeover by the other cluster"
 	FailedLook    Fault = "a look that fails"
 	Refusal       Fault = "a change that is refused"
 	CutOffEarly   Fault = "a change that is cut off before it acts"
@@ -143,9 +155,25 @@ func (w *World) Once(fault Fault, nth int) {
 // killed is what a run panics with to stop where it is.
 type killed struct{}
 
-func (w *World) mayDie() {
-	if w.meets(Kill) {
+var errKilled = errors.New("the operator has been killed")
+
+// mayDie comes before each write and each change.
+func (w *World) mayDie() error {
+	w.mayBeOvertaken()
+	switch {
+	case w.dying == nil && w.meets(Kill):
 		panic(killed{})
+	case w.dying != nil && (*w.dying || w.meets(Kill)):
+		*w.dying = true
+		return errKilled
+	default:
+		return nil
+	}
+}
+
+func (w *World) mayBeOvertaken() {
+	if w.dying == nil && w.meets(Takeover) {
+		w.Overtake()
 	}
 }
 

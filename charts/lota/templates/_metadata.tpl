@@ -6,3 +6,10 @@
 {{- end -}}
 {{- toYaml $texts -}}
 {{- end -}}
+
+{{/* The annotations by which Helm, Argo CD and Flux leave an object when they uninstall. */}}
+{{- define "lota.keep" -}}
+helm.sh/resource-policy: keep
+argocd.argoproj.io/sync-options: Prune=false,Delete=false
+kustomize.toolkit.fluxcd.io/prune: disabled
+{{- end }}

@@ -1,6 +1,11 @@
 {{- if and .Values.mirror.url .Values.mirror.volume }}
 {{- fail "set mirror.url or mirror.volume, not both" }}
 {{- end }}
+{{- /* helm upgrade --reuse-values takes no new default. */}}
+{{- $state := .Values.state | default dict }}
+{{- if ne (empty $state.store) (empty $state.keySecret) }}
+{{- fail "set both state.store and state.keySecret, or neither. The chart makes no key: docs/backup.md says how to" }}
+{{- end }}
 {{- range $shard := prepend (toStrings .Values.shards) "" }}
 {{- $name := printf "lota-operator-%s" $shard | trimSuffix "-" }}
 {{- with $.Values }}
@@ -60,6 +65,10 @@ spec:
             {{- with $shard }}
             - --shard={{ . }}
             {{- end }}
+            {{- with $state.store }}
+            - {{ printf "--state-store=%s" . | quote }}
+            - --state-key-file=/etc/lota/state-key/key.txt
+            {{- end }}
             {{- with .allowedProviders }}
             - {{ printf "--allowed-providers=%s" (join "," .) | quote }}
             {{- end }}
@@ -95,6 +104,9 @@ spec:
             - {name: cache, mountPath: /var/cache/lota}
             - {name: workspaces, mountPath: /run/lota}
             - {name: tmp, mountPath: /tmp}
+            {{- if $state.keySecret }}
+            - {name: state-key, mountPath: /etc/lota/state-key, readOnly: true}
+            {{- end }}
             {{- if .mirror.volume }}
             - {name: mirror, mountPath: /mirror, readOnly: true}
             {{- end }}
@@ -112,6 +124,10 @@ spec:
           emptyDir: {medium: Memory, sizeLimit: {{ quote .workspaces.sizeLimit }}}
         - name: tmp
           emptyDir: {medium: Memory}
+        {{- with $state.keySecret }}
+        - name: state-key
+          secret: {secretName: {{ quote . }}, defaultMode: 0440}
+        {{- end }}
         {{- with .mirror.volume }}
         - name: mirror
           {{- toYaml . | nindent 10 }}

@@ -1,4 +1,6 @@
-{{- /* Names are fixed: generated CRDs are cluster-wide, so a cluster has one release. */ -}}
+{{- /* Names are fixed: generated CRDs are cluster-wide, so a cluster has one release. */}}
+{{- $keep := dict "helm.sh/resource-policy" "keep" }}
+# The ServiceAccount and its Role outlive helm uninstall, so that a pod which is ending can still save its results.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -6,10 +8,8 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     app.kubernetes.io/name: lota-operator
-  {{- with .Values.serviceAccount.annotations }}
   annotations:
-    {{- include "lota.texts" . | nindent 4 }}
-  {{- end }}
+    {{- include "lota.texts" (merge (deepCopy $keep) .Values.serviceAccount.annotations) | nindent 4 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -38,7 +38,7 @@ rules:
     resources: [secrets]
     verbs: [get, list, watch, create, update, delete]
   - apiGroups: [""]
-    resources: [configmaps]
+    resources: [configmaps, namespaces]
     verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [events]
@@ -92,10 +92,23 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     app.kubernetes.io/name: lota-operator
+  annotations: {{ toJson $keep }}
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, create, update, delete]
+  # The mark of a new installation, and the requests of kubectl lota state.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, create, update, patch, delete]
+  # The label that protects this namespace.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [{{ .Release.Namespace | quote }}]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -104,6 +117,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     app.kubernetes.io/name: lota-operator
+  annotations: {{ toJson $keep }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: lota-operator}
 subjects:
   - {kind: ServiceAccount, name: lota-operator, namespace: {{ .Release.Namespace | quote }}}

@@ -17,6 +17,16 @@ func (c *Cluster) secrets(ctx context.Context, options ...client.ListOption) ([]
 	return list.Items, err
 }
 
+// StateSecrets returns the metadata of the Secrets in the state namespace. They are the cache's own: read-only.
+func (c *Cluster) StateSecrets(ctx context.Context) ([]metav1.Object, error) {
+	secrets, err := c.secrets(ctx)
+	all := make([]metav1.Object, len(secrets))
+	for i := range secrets {
+		all[i] = &secrets[i]
+	}
+	return all, err
+}
+
 func objectsOf(secrets []metav1.PartialObjectMetadata, objectOf func(metav1.Object) (object.Key, bool)) (keys []object.Key) {
 	for i := range secrets {
 		if key, ok := objectOf(&secrets[i]); ok {

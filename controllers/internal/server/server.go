@@ -36,7 +36,7 @@ type Parts struct {
 	Cluster     *cluster.Cluster
 	Catalog     *catalog.Catalog
 	CRDs        *crds.Writer
-	Records     *state.Store
+	Records     *state.Records
 	NewResolver func(schedule.Run, *redact.Redactor) *inputs.Resolver
 	Events      report.Announcer
 	Metrics     *metrics.Metrics

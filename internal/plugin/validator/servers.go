@@ -119,7 +119,8 @@ func (v *validation) checkServer(ctx context.Context, s *server) {
 		_, errs[1] = resolver.Settings(ctx, s.provider, s.pkg.Settings)
 		_, errs[2] = crdgen.Select(s.pkg.Types, spec)
 		_, errs[3] = inputs.Process(spec.Process)
-		errs[4] = inputs.CheckExpectIDs(spec.ExpectIDs, s.pkg.Types)
+		_, unfit := catalog.NewFingerprinter(spec.Fingerprint, s.pkg)
+		errs[4] = cmp.Or(inputs.CheckExpectIDs(spec.ExpectIDs, s.pkg.Types), unfit)
 	}
 	for _, err := range errs {
 		v.reportError(s.subject, err)

@@ -156,10 +156,14 @@ func (t *tracker) Before(call relay.Call) error {
 	if err := t.putOnRecord(call.Request.GetTypeName(), creates); err != nil {
 		return err
 	}
-	if planned, err := call.Request.GetPlannedState().Decode(schema.Type); !creates && (err != nil || planned.IsNull()) {
+	switch planned, err := call.Request.GetPlannedState().Decode(schema.Type); {
+	case creates:
+		return nil
+	case err != nil || planned.IsNull():
 		return t.watcher.MayDestroy()
+	default:
+		return t.watcher.MayUpdate()
 	}
-	return nil
 }
 
 func (t *tracker) putOnRecord(resourceType string, creates bool) error {

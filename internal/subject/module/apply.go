@@ -27,7 +27,7 @@ func (s saved) Apply(ctx context.Context, journal subject.Journal) (subject.Outc
 	}
 	ctx, cancel := s.withDeadline(ctx)
 	defer cancel()
-	result, err := s.ModulePlan.Apply(ctx, runner.ApplyWatcher{Save: save, MayDestroy: journal.MayDestroy})
+	result, err := s.ModulePlan.Apply(ctx, runner.ApplyWatcher{Save: save, MayUpdate: journal.MayUpdate, MayDestroy: journal.MayDestroy})
 	if err != nil {
 		failed := s.progress(result.Progress, s.doneBy(result.Progress, done))
 		failed.Amend = withFiles(failed.Amend, result)

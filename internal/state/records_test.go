@@ -31,7 +31,7 @@ func TestMain(m *testing.M) { lab.Main(m) }
 
 type rig struct {
 	*testing.T
-	store   *state.Store
+	store   *state.Records
 	secrets corev1client.SecretInterface
 }
 
@@ -41,7 +41,7 @@ func newRig(t *testing.T) rig {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return rig{t, state.NewStore(core.Secrets(namespace.Name), namespace.Name), core.Secrets(namespace.Name)}
+	return rig{t, state.NewRecords(core.Secrets(namespace.Name), namespace.Name), core.Secrets(namespace.Name)}
 }
 
 func (r rig) must(err error) {

@@ -20,6 +20,7 @@ import (
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/store"
 	"github.com/lota-operator/lota/internal/tfstate"
 )
 
@@ -32,7 +33,8 @@ const (
 )
 
 const (
-	attemptTimeout = 30 * time.Second
+	// attemptTimeout leaves time for the API server after a store that does not answer.
+	attemptTimeout = time.Minute
 	longestPause   = 2 * time.Second
 )
 
@@ -48,7 +50,7 @@ var (
 // IsUnreadable reports whether an error of Load is about the record itself, and so will not pass by trying again.
 func IsUnreadable(err error) bool { return errors.Is(err, ErrDamaged) || errors.Is(err, ErrTooNew) }
 
-// Secrets is what a Store needs of the Secrets in its namespace.
+// Secrets is what Records need of the Secrets in its namespace.
 type Secrets interface {
 	Get(ctx context.Context, name string, options metav1.GetOptions) (*corev1.Secret, error)
 	List(ctx context.Context, options metav1.ListOptions) (*corev1.SecretList, error)
@@ -57,23 +59,26 @@ type Secrets interface {
 	Delete(ctx context.Context, name string, options metav1.DeleteOptions) error
 }
 
-// Reader is a Store for those who must not write.
+// Reader is Records for those who must not write.
 type Reader interface {
 	Load(ctx context.Context, key object.Key) (*Record, error)
 	SecretKey(key object.Key) object.Key
 	KeptSettings(ctx context.Context, provider object.Key) ([]byte, error)
 	PlanKey(ctx context.Context) ([]byte, error)
+	NeedsSync(key object.Key, r *Record) bool
 }
 
-// Store reads and writes records. It never caches them.
-type Store struct {
+// Records reads and writes records. It never caches them.
+type Records struct {
 	secrets   Secrets
 	namespace string
+	// store is nil if the records are only in the cluster.
+	store *store.Store
 }
 
-// NewStore returns the store in the Secrets of a namespace.
-func NewStore(secrets Secrets, namespace string) *Store {
-	return &Store{secrets: secrets, namespace: namespace}
+// NewRecords returns those in the Secrets of a namespace.
+func NewRecords(secrets Secrets, namespace string) *Records {
+	return &Records{secrets: secrets, namespace: namespace}
 }
 
 // IgnoreNotFound returns nil for the API server's error that something does not exist.
@@ -85,12 +90,12 @@ func IgnoreNotFound(err error) error {
 }
 
 // SecretKey identifies the Secret that holds an object's record.
-func (s *Store) SecretKey(key object.Key) object.Key {
+func (s *Records) SecretKey(key object.Key) object.Key {
 	return object.SecretKey(s.namespace, SecretName(key))
 }
 
 // Load returns an object's record, or nil if it has none.
-func (s *Store) Load(ctx context.Context, key object.Key) (r *Record, err error) {
+func (s *Records) Load(ctx context.Context, key object.Key) (r *Record, err error) {
 	// A chunk that is missing may have been replaced since the head was read.
 	for version := ""; r == nil && (err == nil || errors.Is(err, errNoChunk)); {
 		secret, absent := s.secrets.Get(ctx, SecretName(key), metav1.GetOptions{})
@@ -105,14 +110,22 @@ func (s *Store) Load(ctx context.Context, key object.Key) (r *Record, err error)
 	return r, err
 }
 
-func (s *Store) open(ctx context.Context, key object.Key, secret *corev1.Secret) (_ *Record, err error) {
+// parseEnvelope returns an object's envelope as the present format has it, with the number of the format that it was in.
+func parseEnvelope(key object.Key, data []byte) (envelope storedEnvelope, err error) {
 	var header struct{ Format int }
-	if json.Unmarshal(secret.Data[keyEnvelope], &header) == nil && header.Format > Format {
-		return nil, fmt.Errorf("%w: its format is %d, and this release reads up to %d", ErrTooNew, header.Format, Format)
+	if json.Unmarshal(data, &header) == nil && header.Format > Format {
+		return envelope, fmt.Errorf("%w: its format is %d, and this release reads up to %d", ErrTooNew, header.Format, Format)
 	}
-	var envelope storedEnvelope
-	if err := json.Unmarshal(secret.Data[keyEnvelope], &envelope); err != nil || envelope.Object != key {
-		return nil, fmt.Errorf("%w: its %s key does not describe this object", ErrDamaged, keyEnvelope)
+	if err := json.Unmarshal(data, &envelope); err != nil || envelope.Object != key {
+		return envelope, fmt.Errorf("%w: its %s key does not describe this object", ErrDamaged, keyEnvelope)
+	}
+	return migrate(envelope, data), nil
+}
+
+func (s *Records) open(ctx context.Context, key object.Key, secret *corev1.Secret) (*Record, error) {
+	envelope, err := parseEnvelope(key, secret.Data[keyEnvelope])
+	if err != nil {
+		return nil, err
 	}
 	packed := secret.Data[keyState]
 	if len(envelope.Chunks) > 0 {
@@ -120,7 +133,7 @@ func (s *Store) open(ctx context.Context, key object.Key, secret *corev1.Secret)
 			return nil, err
 		}
 	}
-	r, err := unpack(packed, migrate(envelope, secret.Data[keyEnvelope]))
+	r, err := unpack(packed, envelope)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
@@ -134,23 +147,44 @@ func (s *Store) open(ctx context.Context, key object.Key, secret *corev1.Secret)
 }
 
 func (r *Record) remember(secret *corev1.Secret) {
-	r.stored = &snapshot{meta: secret.ObjectMeta, envelope: r.EnvelopeJSON(), data: secret.Data, ledger: r.Ledger, extras: r.Extras}
-	r.stored.meta.ManagedFields = nil
+	r.stored = &snapshot{
+		meta: secret.ObjectMeta, own: r.envelope(), envelope: r.EnvelopeJSON(), data: secret.Data, ledger: r.Ledger, extras: r.Extras,
+		overwritten: len(secret.ManagedFields) > 0 && !slices.ContainsFunc(secret.ManagedFields, wroteEnvelope),
+	}
+	r.stored.meta.ManagedFields, r.sent = nil, nil
 }
 
-// Save writes the record by compare-and-swap, unless nothing in it has changed.
-func (s *Store) Save(ctx context.Context, r *Record) error { return s.save(ctx, r, false) }
+// wroteEnvelope reports whether the API server's note of a write says that the present envelope is LOTA's.
+func wroteEnvelope(write metav1.ManagedFieldsEntry) bool {
+	return write.Manager == v1alpha1.FieldManager && write.FieldsV1 != nil && bytes.Contains(write.FieldsV1.GetRawBytes(), []byte(`"f:`+keyEnvelope+`"`))
+}
 
-// save may leave the record in layers if more saves are about to follow.
-func (s *Store) save(ctx context.Context, r *Record, moreFollow bool) error {
+// manner says what a save is of.
+type manner int
+
+const (
+	// plain can be made again, so it fails unless the store takes it.
+	plain manner = iota
+	// result exists nowhere else, and progress is such a one that more are about to follow.
+	result
+	progress
+	// fetched is in the store already.
+	fetched
+)
+
+// Save writes the record by compare-and-swap, unless nothing in it has changed. Even with an error, InStore says if the store has taken it.
+func (s *Records) Save(ctx context.Context, r *Record) error { return s.save(ctx, r, plain) }
+
+// save may leave the record in layers if it is progress.
+func (s *Records) save(ctx context.Context, r *Record, how manner) error {
 	next := *r
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: SecretName(r.Object)}, Data: map[string][]byte{}}
-	newState := r.stored == nil || !sameInstances(r.Ledger, r.stored.ledger) || !sameExtras(r.Extras, r.stored.extras)
-	newState = newState || len(r.Layers) > 0 && (!moreFollow || r.sealed == nil)
+	changed := r.stored == nil || r.stored.data == nil || !r.stored.hasStateOf(r)
+	newState := changed || len(r.Layers) > 0 && (how != progress || r.sealed == nil)
 	put := s.putState
 	if r.stored != nil {
 		secret.ObjectMeta = *r.stored.meta.DeepCopy()
-		if maps.Copy(secret.Data, r.stored.data); moreFollow && r.isLarge() {
+		if maps.Copy(secret.Data, r.stored.data); how == progress && r.isLarge() {
 			put = s.putChanges
 		}
 	}
@@ -159,7 +193,10 @@ func (s *Store) save(ctx context.Context, r *Record, moreFollow bool) error {
 			return err
 		}
 	}
-	if !newState && bytes.Equal(next.EnvelopeJSON(), r.stored.envelope) {
+	if err := s.mirror(ctx, &next, how, newState, secret.Data[keyState]); err != nil {
+		return err
+	}
+	if r.InStore, r.sent = next.InStore, next.sent; !newState && bytes.Equal(next.EnvelopeJSON(), r.stored.envelope) {
 		return nil
 	}
 	next.SecretUID = cmp.Or(next.SecretUID, secret.UID)
@@ -189,10 +226,11 @@ func (r *Record) label(meta *metav1.ObjectMeta) {
 	}
 	metav1.SetMetaDataLabel(meta, LabelRole, roleRecord)
 	metav1.SetMetaDataAnnotation(meta, annotationObject, string(document.Marshal(r.Object)))
+	r.InStore.annotate(meta)
 }
 
 // swap creates a Secret that has no resourceVersion, and otherwise replaces that version.
-func (s *Store) swap(ctx context.Context, secret *corev1.Secret) (saved *corev1.Secret, err error) {
+func (s *Records) swap(ctx context.Context, secret *corev1.Secret) (saved *corev1.Secret, err error) {
 	if secret.ResourceVersion == "" {
 		saved, err = s.secrets.Create(ctx, secret, metav1.CreateOptions{FieldManager: v1alpha1.FieldManager})
 	} else if saved, err = s.secrets.Update(ctx, secret, metav1.UpdateOptions{FieldManager: v1alpha1.FieldManager}); apierrors.IsNotFound(err) {
@@ -207,18 +245,18 @@ func (s *Store) swap(ctx context.Context, secret *corev1.Secret) (saved *corev1.
 // Commit is Save for a result that exists nowhere else. It retries from memory
 // until ctx ends, telling failed of each failure. It gives up, with ErrChanged,
 // only when another writer has stored a different state or intent.
-func (s *Store) Commit(ctx context.Context, r *Record, failed func(error)) error {
-	return s.commit(ctx, r, false, failed)
+func (s *Records) Commit(ctx context.Context, r *Record, failed func(error)) error {
+	return s.commit(ctx, r, result, failed)
 }
 
 // CommitProgress is Commit for an apply that goes on. Of a large record it writes only what has changed.
-func (s *Store) CommitProgress(ctx context.Context, r *Record, failed func(error)) error {
-	return s.commit(ctx, r, true, failed)
+func (s *Records) CommitProgress(ctx context.Context, r *Record, failed func(error)) error {
+	return s.commit(ctx, r, progress, failed)
 }
 
-func (s *Store) commit(ctx context.Context, r *Record, moreFollow bool, failed func(error)) error {
+func (s *Records) commit(ctx context.Context, r *Record, how manner, failed func(error)) error {
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, longestPause) {
-		final, err := s.tryCommit(ctx, r, moreFollow)
+		final, err := s.tryCommit(ctx, r, how)
 		if final {
 			return err
 		}
@@ -231,10 +269,10 @@ func (s *Store) commit(ctx context.Context, r *Record, moreFollow bool, failed f
 	}
 }
 
-func (s *Store) tryCommit(ctx context.Context, r *Record, moreFollow bool) (final bool, err error) {
+func (s *Records) tryCommit(ctx context.Context, r *Record, how manner) (final bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	if err := s.save(ctx, r, moreFollow); !errors.Is(err, ErrChanged) {
+	if err := s.save(ctx, r, how); !errors.Is(err, ErrChanged) {
 		return err == nil, err
 	}
 	current, err := s.Load(ctx, r.Object)
@@ -248,11 +286,14 @@ func (s *Store) tryCommit(ctx context.Context, r *Record, moreFollow bool) (fina
 	case sameOutcome(current.Ledger, r.Ledger), r.stored != nil && sameOutcome(current.Ledger, r.stored.ledger):
 		// Our own write landed unanswered, or the other writer changed only bookkeeping.
 		r.stored, r.Chunks, r.Layers, r.sealed, r.Serial = current.stored, current.Chunks, current.Layers, nil, current.Serial
+		if current.InStore.Version >= r.InStore.Version && (s.store == nil || s.store.IsOwner()) { // a former owner builds on none of its successor's versions
+			r.InStore, r.sent = current.InStore, nil
+		}
 		r.Note(ledger.Overtaken{By: current.Ledger})
 	default:
 		return true, ErrChanged
 	}
-	err = s.save(ctx, r, moreFollow)
+	err = s.save(ctx, r, how)
 	return err == nil, err
 }
 
@@ -281,7 +322,14 @@ func sameOutcome(a, b ledger.Ledger) bool {
 
 // Delete removes a version of an object's record, or with version "" whatever is there. Looking
 // for chunks has the API server go through every record, so that is done only if chunked says that there may be some.
-func (s *Store) Delete(ctx context.Context, key object.Key, version string, chunked bool) error {
+func (s *Records) Delete(ctx context.Context, key object.Key, version string, chunked bool) error {
+	if err := s.putGone(ctx, key, version); err != nil {
+		return err
+	}
+	return s.deleteSecrets(ctx, key, version, chunked)
+}
+
+func (s *Records) deleteSecrets(ctx context.Context, key object.Key, version string, chunked bool) error {
 	var options metav1.DeleteOptions
 	if version != "" {
 		options = *metav1.NewRVDeletionPrecondition(version)
@@ -297,7 +345,7 @@ func (s *Store) Delete(ctx context.Context, key object.Key, version string, chun
 }
 
 // Tagged returns the objects whose records have a tag, as the API server has them now.
-func (s *Store) Tagged(ctx context.Context, tag string) ([]object.Key, error) {
+func (s *Records) Tagged(ctx context.Context, tag string) ([]object.Key, error) {
 	list, err := s.secrets.List(ctx, metav1.ListOptions{LabelSelector: tag})
 	if err != nil {
 		return nil, err
@@ -312,6 +360,6 @@ func (s *Store) Tagged(ctx context.Context, tag string) ([]object.Key, error) {
 }
 
 // Objects returns the objects of all records, as the API server has them now.
-func (s *Store) Objects(ctx context.Context) ([]object.Key, error) {
+func (s *Records) Objects(ctx context.Context) ([]object.Key, error) {
 	return s.Tagged(ctx, LabelRole+"="+roleRecord)
 }
