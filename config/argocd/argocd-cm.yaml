@@ -12,6 +12,7 @@ data:
         -- Reasons that end by themselves, and ones that wait for a person on purpose. All others are faults.
         local states = {
           Progressing = "Progressing", WaitingForInput = "Progressing", ProviderNotReady = "Progressing", InUse = "Progressing",
+          Standby = "Progressing", NewInstallation = "Progressing",
           Suspended = "Suspended", AwaitingApproval = "Suspended",
         }
         local status = obj.status or {}

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"testing"
 	"time"
 
@@ -171,7 +170,10 @@ func TestEachCaseUnderEachPolicy(t *testing.T) {
 		"a create after losing state":     {ledger: lost, change: create, want: every(RecordMissing)},
 		"a delete after losing state":     {ledger: lost, change: removeGone, want: every(RecordMissing), final: true},
 	} {
-		plan := planOf(c.change, cmp.Or(c.place, here))
+		if c.place.settings == "" {
+			c.place = here
+		}
+		plan := planOf(c.change, c.place)
 		if c.change.Address.OldCopy != "" {
 			plan.Goal, plan.Found[Current] = Retire, large
 		}

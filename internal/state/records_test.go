@@ -31,7 +31,7 @@ func TestMain(m *testing.M) { lab.Main(m) }
 
 type rig struct {
 	*testing.T
-	store   *state.Records
+	records *state.Records
 	secrets corev1client.SecretInterface
 }
 
@@ -64,7 +64,7 @@ func (r rig) begun() *state.Record {
 	record := state.NewRecord(key, object.ProviderKey("team", "random"), tfschema.TypeName{Mode: tfschema.Managed, Name: "random_pet"}, ledger.New("uid", "lineage", []byte("key"), ledger.Requests{}, ledger.Unused))
 	record.Source = "registry.terraform.io/hashicorp/random"
 	begin(record)
-	r.must(r.store.Save(r.Context(), record))
+	r.must(r.records.Save(r.Context(), record))
 	return record
 }
 
@@ -79,7 +79,7 @@ func end(record *state.Record, made *tfstate.Instance) {
 
 func (r rig) load() *state.Record {
 	r.Helper()
-	record, err := r.store.Load(r.Context(), key)
+	record, err := r.records.Load(r.Context(), key)
 	r.must(err)
 	return record
 }
@@ -102,16 +102,16 @@ func TestAStaleWriterLosesAndAnUnchangedRecordIsNotWritten(t *testing.T) {
 	r := newRig(t)
 	first, second := r.begun(), r.load()
 	version := second.ResourceVersion()
-	if r.must(r.store.Save(t.Context(), second)); r.load().ResourceVersion() != version {
+	if r.must(r.records.Save(t.Context(), second)); r.load().ResourceVersion() != version {
 		t.Error("an unchanged record was written")
 	}
 	end(first, instance("first", 0))
 	end(second, instance("second", 0))
-	r.must(r.store.Save(t.Context(), first))
-	if err := r.store.Save(t.Context(), second); !errors.Is(err, state.ErrChanged) || r.load().State().ID() != "first" {
+	r.must(r.records.Save(t.Context(), first))
+	if err := r.records.Save(t.Context(), second); !errors.Is(err, state.ErrChanged) || r.load().State().ID() != "first" {
 		t.Errorf("the stale write gave %v, and the state is %q", err, r.load().State().ID())
 	}
-	if err := r.store.Delete(t.Context(), key, version, true); !errors.Is(err, state.ErrChanged) || r.load() == nil {
+	if err := r.records.Delete(t.Context(), key, version, true); !errors.Is(err, state.ErrChanged) || r.load() == nil {
 		t.Errorf("the stale delete gave %v", err)
 	}
 }
@@ -123,17 +123,17 @@ func TestAResultIsKeptUnlessAnotherWriterHasMovedOn(t *testing.T) {
 	}{
 		"a plan was published": {func(r rig, other *state.Record) {
 			other.Note(ledger.Held{Digest: "x"})
-			r.must(r.store.Save(r.Context(), other))
+			r.must(r.records.Save(r.Context(), other))
 		}, "ours"},
 		"it was labelled": {func(r rig, _ *state.Record) { r.edit(func(s *corev1.Secret) { s.Labels["backup"] = "yes" }) }, "ours"},
-		"it was deleted":  {func(r rig, _ *state.Record) { r.must(r.store.Delete(r.Context(), key, "", true)) }, "ours"},
+		"it was deleted":  {func(r rig, _ *state.Record) { r.must(r.records.Delete(r.Context(), key, "", true)) }, "ours"},
 		"another create began": {func(r rig, other *state.Record) {
 			begin(other)
-			r.must(r.store.Save(r.Context(), other))
+			r.must(r.records.Save(r.Context(), other))
 		}, ""},
 		"another result came": {func(r rig, other *state.Record) {
 			end(other, instance("theirs", 0))
-			r.must(r.store.Save(r.Context(), other))
+			r.must(r.records.Save(r.Context(), other))
 		}, "theirs"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -141,7 +141,7 @@ func TestAResultIsKeptUnlessAnotherWriterHasMovedOn(t *testing.T) {
 			ours := r.begun()
 			c.meanwhile(r, r.load())
 			end(ours, instance("ours", 0))
-			err := r.store.Commit(t.Context(), ours, func(err error) { t.Error("retried:", err) })
+			err := r.records.Commit(t.Context(), ours, func(err error) { t.Error("retried:", err) })
 			if got := r.load().State().ID(); got != c.want || errors.Is(err, state.ErrChanged) != (c.want != "ours") {
 				t.Errorf("the state is %q, want %q; the error is %v", got, c.want, err)
 			}
@@ -154,18 +154,18 @@ func TestChunksComeAndGoWithTheSizeOfTheState(t *testing.T) {
 	record := r.begun()
 	for _, c := range []struct{ padding, secrets int }{{2 << 20, 4}, {1 << 20, 3}, {0, 1}, {1 << 20, 3}} {
 		end(record, instance("pet", c.padding))
-		r.must(r.store.Save(t.Context(), record))
+		r.must(r.records.Save(t.Context(), record))
 		record.Output += "x" // a write of the envelope alone must keep the chunks
-		r.must(r.store.Save(t.Context(), record))
+		r.must(r.records.Save(t.Context(), record))
 		if !r.load().State().Equal(record.State()) || r.count() != c.secrets {
 			t.Fatalf("%d bytes are in %d Secrets, want %d, whole", c.padding, r.count(), c.secrets)
 		}
 	}
 	r.must(r.secrets.Delete(t.Context(), record.Chunks[1], metav1.DeleteOptions{}))
-	if _, err := r.store.Load(t.Context(), key); !errors.Is(err, state.ErrDamaged) {
+	if _, err := r.records.Load(t.Context(), key); !errors.Is(err, state.ErrDamaged) {
 		t.Errorf("a missing chunk gave %v", err)
 	}
-	if r.must(r.store.Delete(t.Context(), key, record.ResourceVersion(), true)); r.count() != 0 {
+	if r.must(r.records.Delete(t.Context(), key, record.ResourceVersion(), true)); r.count() != 0 {
 		t.Errorf("%d Secrets are left", r.count())
 	}
 }
@@ -178,7 +178,7 @@ func TestARecordThatCannotBeReadIsNeverTakenForNone(t *testing.T) {
 		r := newRig(t)
 		r.begun()
 		r.edit(change)
-		if _, err := r.store.Load(t.Context(), key); !errors.Is(err, want) {
+		if _, err := r.records.Load(t.Context(), key); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
 		}
 	}
@@ -188,12 +188,12 @@ func TestOnlyAnOccupiedRecordIsFoundByWhatItUses(t *testing.T) {
 	r := newRig(t)
 	record := r.begun()
 	for _, want := range [][]object.Key{{key}, nil} {
-		users, err := r.store.Tagged(t.Context(), state.UsesTag(record.Provider))
+		users, err := r.records.Tagged(t.Context(), state.UsesTag(record.Provider))
 		if r.must(err); !slices.Equal(users, want) {
 			t.Errorf("the users are %v, want %v", users, want)
 		}
 		end(record, nil)
-		r.must(r.store.Save(t.Context(), record))
+		r.must(r.records.Save(t.Context(), record))
 	}
 }
 
@@ -204,7 +204,7 @@ func TestAnOldCopyIsStoredBesideItsSuccessor(t *testing.T) {
 		Plan:     ledger.Plan{Changes: []ledger.Change{{Address: ledger.Current, Action: runner.Replace, KeepsOld: true}}},
 		Progress: ledger.Progress{State: ledger.Instances{old: instance("old", 0), ledger.Current: instance("new", 0)}, Done: map[ledger.Address]runner.Action{ledger.Current: runner.Replace}},
 	})
-	r.must(r.store.Save(t.Context(), record))
+	r.must(r.records.Save(t.Context(), record))
 	if record = r.load(); !slices.Equal(record.OldCopies(), []ledger.Address{old}) || record.Instance(old).ID() != "old" || record.State().ID() != "new" {
 		t.Errorf("the instances are %v", record.Instances())
 	}
@@ -248,7 +248,7 @@ func TestTheRecordsOfEveryReleaseOpenWhole(t *testing.T) {
 		}
 
 		owner, _ := state.ObjectOf(head)
-		record, err := r.store.Load(t.Context(), owner)
+		record, err := r.records.Load(t.Context(), owner)
 		if r.must(err); record == nil || record.State() == nil {
 			t.Fatalf("%s opens as %+v", file, record)
 		}
@@ -261,8 +261,8 @@ func TestTheRecordsOfEveryReleaseOpenWhole(t *testing.T) {
 		if want := migrated[filepath.Base(file)]; !slices.Equal(differences, want) {
 			t.Errorf("%s: the envelope opens with the differences\n%q, want\n%q", file, differences, want)
 		}
-		r.must(r.store.Save(t.Context(), record))
-		if again, err := r.store.Load(t.Context(), owner); err != nil || !bytes.Equal(again.EnvelopeJSON(), record.EnvelopeJSON()) || !again.State().Equal(record.State()) {
+		r.must(r.records.Save(t.Context(), record))
+		if again, err := r.records.Load(t.Context(), owner); err != nil || !bytes.Equal(again.EnvelopeJSON(), record.EnvelopeJSON()) || !again.State().Equal(record.State()) {
 			t.Errorf("%s: once it is saved, it opens as %+v, %v", file, again, err)
 		}
 		reader, err := gzip.NewReader(bytes.NewReader(packed))

@@ -70,6 +70,7 @@ func (i installation) test(t *testing.T) {
 	s.Namespace = "default"
 	i.install(t, s)
 	runPod(s)
+	s.Initialize()
 
 	applyExamples(t, s)
 	checkAppDatabase(t, s)
@@ -141,7 +142,7 @@ func (i installation) checkReinstalling(t *testing.T, s *lab.Scenario) {
 	before := inventory()
 
 	i.uninstall(t, s)
-	if left := s.Kubectl("get", "deployments,serviceaccounts", "--namespace="+operatorNamespace, "--output=name"); strings.Contains(left, "lota-operator") {
+	if left := s.Kubectl("get", "deployments,clusterrolebindings", "--namespace="+operatorNamespace, "--output=name"); strings.Contains(left, "lota-operator") {
 		t.Errorf("uninstalling left %s", left)
 	}
 	s.Operator.Stop(syscall.SIGTERM)
@@ -170,6 +171,7 @@ func TestAnUpgradeCanTakeEscalateAway(t *testing.T) {
 	s := lab.New(t).Prepare(t)
 	withHelm("defaultEngine=Direct", true).install(t, s)
 	runPod(s)
+	s.Initialize()
 	s.Provider("random")
 
 	s.Operator.Stop(syscall.SIGTERM)

@@ -42,7 +42,7 @@ var (
 
 func TestAlertsAndTheDashboardUseOnlyWhatTheOperatorExports(t *testing.T) {
 	t.Parallel()
-	s := lab.New(t).Start(t, "--leader-elect", "--default-engine=Direct")
+	s := lab.New(t).Start(t, "--leader-elect", "--default-engine=Direct", "--state-store=file://"+t.TempDir(), "--state-key-file="+lab.NewKey(t))
 	// Some series exist only once there is drift, or a plan that waits.
 	s.PostgresProvider("resources: {include: [postgresql_role]}")
 	s.Module("app", "%s", lab.Files("# empty")).AwaitReady()

@@ -41,7 +41,7 @@ func runPod(s *lab.Scenario) {
 		addresses[port.Name] = reserved.Address()
 		onThisMachine = append(onThisMachine, fmt.Sprintf("=:%d", port.ContainerPort), "="+addresses[port.Name])
 	}
-	s.Operator.Args = []string{"--kubeconfig=" + kubeconfigOf(s, pod.ServiceAccountName), "--provider-mirror=" + harness.Mirror()}
+	s.Operator.Args = []string{"--await-init", "--kubeconfig=" + kubeconfigOf(s, pod.ServiceAccountName), "--provider-mirror=" + harness.Mirror()}
 	for _, arg := range container.Args {
 		s.Operator.Args = append(s.Operator.Args, strings.NewReplacer(onThisMachine...).Replace(arg))
 	}

@@ -74,7 +74,7 @@ func upgrade(t *testing.T, s *lab.Scenario, old string, hasModules bool) {
 	if len(chunked.Stored().Chunks) == 0 {
 		t.Fatal("the large state has no chunks")
 	}
-	s.Operator.Program = current
+	s.Operator.Program, s.Operator.Args = current, append(s.Operator.Args, "--await-init") // an upgrade in place does not wait
 	s.Restart(syscall.SIGTERM)
 	equal(t, "what is seen after the upgrade", look(), before)
 	equal(t, "the applies", s.Operations(`operation="apply"`), 0)

@@ -32,14 +32,9 @@ const (
 // StartMoto starts an empty account. It refuses to where there is any network but loopback,
 // so that no mistake can lead the provider to a real cloud or to a metadata service.
 func StartMoto() (*Moto, error) {
-	interfaces, err := net.Interfaces()
+	err := checkOnlyLoopback()
 	if err != nil {
 		return nil, err
-	}
-	for _, i := range interfaces {
-		if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
-			return nil, fmt.Errorf("the network interface %s is up: run this under hack/loopback.sh, as make test-aws does", i.Name)
-		}
 	}
 	m := &Moto{}
 	if m.port, err = ReservePort(); err != nil {
@@ -61,6 +56,16 @@ func StartMoto() (*Moto, error) {
 		return nil, err
 	}
 	return m, nil
+}
+
+func checkOnlyLoopback() error {
+	interfaces, err := net.Interfaces()
+	for _, i := range interfaces {
+		if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
+			return fmt.Errorf("the network interface %s is up: run this under hack/loopback.sh, as make test-aws does", i.Name)
+		}
+	}
+	return err
 }
 
 // Stop ends the emulator.

@@ -17,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/test/harness"
 )
 
@@ -110,6 +111,9 @@ func TestTheChartsPodMakesDatabasesWithNoRightsButItsOwn(t *testing.T) {
 	if status["Name"] != "lota-operator" || !strings.HasSuffix(status["NSpid"], " 1") || strings.Trim(status["CapEff"]+status["CapBnd"], "0") != "" || status["NoNewPrivs"] != "1" {
 		t.Errorf("the operator should be PID 1, with no capabilities and no way to gain any: %v", status)
 	}
+	w.Provider("time")
+	w.Put("TimeStatic", "first", "provider: time").Await(v1alpha1.ReasonNewInstallation)
+	w.Initialize()
 	w.makeDatabases()
 	c.stop(w.Scenario, time.Duration(*pod.TerminationGracePeriodSeconds)*time.Second)
 }

@@ -42,7 +42,8 @@ type Lab struct {
 	installer *install.Installer
 }
 
-func start(shared bool, cache string) (l *Lab, err error) {
+// start starts PostgreSQL too, unless one is given.
+func start(postgres *harness.Postgres, shared bool, cache string) (l *Lab, err error) {
 	log.SetLogger(logr.Discard())
 	l = &Lab{shared: shared, cache: cache}
 	defer func() {
@@ -58,8 +59,10 @@ func start(shared bool, cache string) (l *Lab, err error) {
 			return l, err
 		}
 	}
-	if l.Postgres, err = harness.StartPostgres(); err != nil {
-		return l, err
+	if l.Postgres = postgres; postgres == nil {
+		if l.Postgres, err = harness.StartPostgres(); err != nil {
+			return l, err
+		}
 	}
 	l.installer, err = install.New(install.Options{DataDir: l.cache, Binary: harness.Tool(*cli), Mirror: harness.Mirror()})
 	scheme := runtime.NewScheme()
@@ -82,7 +85,7 @@ func (l *Lab) stop() {
 // New returns a lab for one test alone. Its scenarios' operators have no shard, and an empty cache.
 func New(t testing.TB) *Lab {
 	t.Helper()
-	l, err := start(false, t.TempDir())
+	l, err := start(nil, false, t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -99,7 +102,7 @@ var common struct {
 // Shared returns the lab that a package's tests share. The package's TestMain must call Main.
 func Shared(t testing.TB) *Lab {
 	t.Helper()
-	common.once.Do(func() { common.lab, common.err = start(true, harness.Cache()) })
+	common.once.Do(func() { common.lab, common.err = start(nil, true, harness.Cache()) })
 	if common.err != nil {
 		t.Fatal(common.err)
 	}
