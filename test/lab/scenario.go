@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"flag"
 	"fmt"
 	"os"
 	"strconv"
@@ -26,7 +27,9 @@ import (
 )
 
 // Patience is how long a test waits for anything. It is no measure of speed.
-const Patience = 3 * time.Minute
+var Patience = 3 * time.Minute
+
+func init() { flag.DurationVar(&Patience, "patience", Patience, "how long a test waits for anything") }
 
 // Scenario is one test's namespace and operator. When the test ends it fails if
 // a canary has shown in a status, an Event, the log or the metrics.

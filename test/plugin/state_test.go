@@ -131,7 +131,7 @@ func killInTheMiddleOfApplies(s *lab.Scenario) []lab.Handle {
 		}
 		return nil
 	})
-	s.AwaitSQL("select count(*) > 0 from pg_stat_activity where wait_event_type = 'Lock'", "true")
+	s.AwaitSQL("select count(*) > 0 from pg_stat_activity where wait_event_type = 'Lock'", "t")
 	s.Operator.Stop(syscall.SIGKILL)
 	s.SQL("postgres", "select pg_terminate_backend(pid) from pg_stat_activity where wait_event = 'PgSleep'")
 	return roles
