@@ -9,10 +9,8 @@ import (
 	"slices"
 
 	"github.com/lota-operator/lota/internal/installation"
-	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
-	"github.com/lota-operator/lota/internal/reconcile"
 	"github.com/lota-operator/lota/internal/state"
 	"github.com/lota-operator/lota/internal/store"
 )
@@ -115,7 +113,6 @@ func (c *Controller) takeOver(ctx context.Context, turn uint64) error {
 
 // rollBack is for the shard that runs the object, since only that can keep it from running.
 func (c *Controller) rollBack(ctx context.Context, key object.Key, to uint64) (uint64, error) {
-	restored := ledger.Restored{Now: reconcile.SystemClock{}.Now()}
 	o, err := c.cluster.Get(ctx, key)
 	if err != nil {
 		return 0, err
@@ -123,14 +120,13 @@ func (c *Controller) rollBack(ctx context.Context, key object.Key, to uint64) (u
 		if server, _ := c.cluster.Server(ctx, o.Provider(), false); server != nil && !c.cluster.Shard.Has(server) { // a cache that fails knows of none
 			return 0, errElsewhere
 		}
-		restored.Requests = reconcile.RequestsOf(o)
 	}
 	release, err := c.Objects.Pause(key)
 	if err != nil {
 		return 0, fmt.Errorf("%s is being worked on: try again, or suspend it first", key)
 	}
 	defer release()
-	number, err := c.Records.Rollback(ctx, key, to, restored)
+	number, err := c.Records.Rollback(ctx, key, to)
 	if errors.Is(err, state.ErrChanged) && number > 0 { // the store has it, and the object's next run reads it from there
 		err = nil
 	}

@@ -24,7 +24,8 @@ func (l Ledger) ToImport(p Plan, corrected []string) (addresses []string) {
 		case empty && (inDoubt || l.Lost() || l.facts.MayLackResources):
 		case empty && isNew && p.Goal != Destroy: // an id that has never been followed names nothing of a deleted object's
 		case isNew && (inDoubt || planned(l.mayHaveAnotherID)):
-		case planned(func(c Change) bool { return c.Action == runner.Create }) && (empty || p.Goal != Observe): // the id may name where it went
+		case planned(func(c Change) bool { return c.Action == runner.Create }) && (empty || p.Goal != Observe) && (isNew || len(l.Doubts(at, p.Place)) == 0):
+			// The id may name where it went. On another server it names a stranger.
 		case !empty && l.facts.Adopted && (isNew && known != "" || slices.Contains(corrected, address)): // a wrong id can be corrected until the first change
 		default:
 			continue

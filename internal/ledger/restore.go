@@ -5,6 +5,8 @@ import "time"
 // Restore says that a record has come from a copy, whose values may be older than those in use. It is never changed in place.
 type Restore struct {
 	At time.Time `json:"at"`
+	// Unseen says that it has yet to be held against its object.
+	Unseen bool `json:"unseen,omitempty"`
 	// Outdated says that the object has seen a change which the copy lacks.
 	Outdated bool `json:"outdated,omitempty"`
 	// Compared says that nothing in the cluster has been found to be newer. Until then others get none of its values.
@@ -16,6 +18,8 @@ func (r *Restore) Key() string { return "r" + Digest(nil, r.At)[:8] }
 
 // Restored is a record that turns out to come from a backup, which may be behind its resources and its object.
 type Restored struct {
+	// Unseen says that the object is not at hand, and so neither are Requests and Outdated.
+	Unseen   bool
 	Requests Requests
 	Outdated bool
 	Now      time.Time
@@ -24,8 +28,9 @@ type Restored struct {
 func (e Restored) apply(l *Ledger) {
 	l.facts.endPlanIDs(e.Now)
 	l.facts.IDInDoubt, l.facts.MayLackResources, l.facts.LastLifecycle = true, true, nil
-	l.facts.Restore = &Restore{At: e.Now, Outdated: e.Outdated}
-	l.facts.handle(e.Requests) // what was asked for since the backup must not be done again
+	if l.facts.Restore = (&Restore{At: e.Now, Unseen: e.Unseen, Outdated: e.Outdated}); !e.Unseen {
+		l.facts.handle(e.Requests) // what was asked for since the backup must not be done again
+	}
 	if l.facts.Intent != nil {
 		// The resource may have been made and replaced since, so an empty address proves nothing.
 		intent := *l.facts.Intent

@@ -78,6 +78,8 @@ func (r Request) open(ctx context.Context) (state.Record, error) {
 	saw := r.Watch.Watch(secret)
 	record, err := r.Records.Load(ctx, r.key())
 	switch {
+	case r.unusable != nil:
+		return state.Record{}, r.unusable
 	case (err == nil || errors.Is(err, state.ErrDamaged)) && !r.synced && !r.Speculative && r.Records.NeedsSync(r.key(), record):
 		return state.Record{}, errUnsynced
 	case errors.Is(err, state.ErrTooNew):

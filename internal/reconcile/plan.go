@@ -87,7 +87,7 @@ func (j job) ask(ctx context.Context, goal ledger.Goal, f findings) (subject.Pla
 	}
 	p, err := j.subject.Plan(ctx, ask, f.record)
 	if f.asked = true; err != nil {
-		return p, f, err
+		return p, f, j.suspectServer(ctx, err, f.record)
 	}
 	if p.Place, err = j.placeFor(ctx, p, f.record); err != nil {
 		p.Discard()

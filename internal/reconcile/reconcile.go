@@ -28,6 +28,8 @@ type Request struct {
 
 	// synced says that the record has just been compared with the store.
 	synced bool
+	// unusable is set if that has found a problem which no retry mends.
+	unusable error
 	// failedDestroy is set for the pass that follows a destroy which has failed.
 	failedDestroy *problem.Problem
 }
@@ -81,11 +83,9 @@ func (r Request) key() object.Key { return r.Object.Key() }
 // Policy returns the object's, with the defaults of its LotaProvider or LotaModule.
 func (r Request) Policy() object.Policy { return r.Object.Policy(r.Terms.Defaults) }
 
-func (r Request) requests() ledger.Requests { return RequestsOf(r.Object) }
-
-// RequestsOf returns what an object's annotations ask for.
-func RequestsOf(o *object.Object) ledger.Requests {
-	annotations := o.Annotations
+// requests returns what the object's annotations ask for.
+func (r Request) requests() ledger.Requests {
+	annotations := r.Object.Annotations
 	return ledger.Requests{
 		Replace: annotations[v1alpha1.AnnotationReplace], Untaint: annotations[v1alpha1.AnnotationUntaint],
 		Forget: strings.TrimSpace(annotations[v1alpha1.AnnotationForget]), AcceptRestore: strings.TrimSpace(annotations[v1alpha1.AnnotationAcceptRestore]),

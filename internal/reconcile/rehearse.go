@@ -24,7 +24,10 @@ func (e Executor) assess(ctx context.Context, a Assessor, r Request) Proposal {
 	if !errors.Is(p.stop, errUnsynced) {
 		return p
 	}
-	if err := e.Records.Sync(ctx, r.key()); err != nil && (r.Idle == nil || !errors.Is(err, store.ErrNotOwner)) {
+	err := e.Records.Sync(ctx, r.key())
+	if why := problem.In(err); why != nil && why.Kind() == problem.Terminal {
+		r.unusable = err // a deletion that leaves the resource needs no record
+	} else if err != nil && (r.Idle == nil || !errors.Is(err, store.ErrNotOwner)) {
 		p.stop = err
 		return p
 	}

@@ -51,3 +51,11 @@ func TestARestoredObjectWithGeneratedSecretsSaysSoUntilThatIsAcknowledged(t *tes
 		pet.Await(v1alpha1.ReasonReady, "restored from a copy")
 	})
 }
+
+func TestTheRecordOfAnAdoptionIsKnownForACopyToo(t *testing.T) {
+	w := alone(t)
+	w.Make(sim.Pet, "name", "a")
+	pet := w.ready(sim.Pet, "pet", "name: a", "importID: "+w.IDs())
+	w.Restore(pet.Backup())
+	pet.Await(v1alpha1.ReasonReady, "restored from a copy")
+}

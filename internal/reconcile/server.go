@@ -9,6 +9,7 @@ import (
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/catalog"
 	"github.com/lota-operator/lota/internal/ledger"
+	"github.com/lota-operator/lota/internal/problem"
 	"github.com/lota-operator/lota/internal/state"
 	"github.com/lota-operator/lota/internal/subject"
 )
@@ -33,6 +34,22 @@ func (j job) placeFor(ctx context.Context, p subject.Plan, record state.Record) 
 		}
 	}
 	return place, ctx.Err()
+}
+
+// suspectServer adds to the problem of a failed plan that a fingerprint has changed. Providers have their own, obscure, words for that.
+func (j job) suspectServer(ctx context.Context, failed error, record state.Record) error {
+	why := problem.In(failed)
+	if why == nil || why.Reason != v1alpha1.ReasonPlanFailed {
+		return failed
+	}
+	place, _ := j.placeFor(ctx, subject.Plan{}, record) // with an error there is no doubt
+	for _, doubt := range record.Doubts(ledger.Current, place) {
+		if j.providerNamed(doubt.Provider).NoteDoubt(doubt); doubt.Proven {
+			why.Cause = "The provider's fingerprint has changed, so it reaches ANOTHER server or account. " + why.Cause
+			break
+		}
+	}
+	return failed
 }
 
 func (j job) providerNamed(name string) subject.Provider {

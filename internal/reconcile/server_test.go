@@ -111,3 +111,14 @@ func TestAResourceThatAnotherAccountLacksIsNeitherMadeAgainNorForgotten(t *testi
 		role.Delete().Await(waits, "ANOTHER server")
 	})
 }
+
+func TestAnImportIDThatStaysInTheSpecTakesNoNamesakeOnAnotherServer(t *testing.T) {
+	w := alone(t)
+	w.Make(sim.Role, "name", "a")
+	w.Make(sim.Role, "host", "other", "name", "a")
+	role := w.ready(sim.Role, "role", "name: b", "importID: a", never)
+	w.Provider("sim", "schema: [{name: host, value: other}]")
+	role.Await(waits)
+	role.Delete().Await(waits)
+	equal(t, "the roles", w.IDs(), "b,other:a")
+}

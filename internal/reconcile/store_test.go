@@ -280,3 +280,79 @@ func TestAMoveThatIsCutOffAnywhereLeavesOneOwnerInTheStore(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherStoresRecordNeverReplacesOneThatIsInUse(t *testing.T) {
+	withStore(t, func(t *testing.T, w world, clusters sim.Clusters) {
+		pet := w.ready(sim.Pet, "pet", "name: a", never)
+		former := w.Files
+		clusters.AddStore()
+		pet.set("zone: b").AwaitReady()
+		ids := w.IDs()
+		w.Files = former
+		w.Restart()
+		pet.Await(v1alpha1.ReasonStateLost, "has never been in this store", "state rollback")
+		equal(t, "the pets, and the cluster's record", w.IDs()+pet.id(), ids+ids)
+	})
+}
+
+func TestANewestVersionThatIsRemovedIsMissed(t *testing.T) {
+	withStore(t, func(t *testing.T, w world, clusters sim.Clusters) {
+		pet := w.ready(sim.Pet, "pet", "name: a")
+		pet.set("size: big").AwaitReady()
+		delete(w.Files, pet.version(int(clusters.Newest(pet.Handle))))
+		pet.LoseRecord()
+		pet.Await(v1alpha1.ReasonStateLost, "is missing", "state rollback")
+		pet.Delete().Await(v1alpha1.ReasonStateLost, "Orphan")
+		pet.setLifecycle("onDelete: Orphan").AwaitGone()
+		equal(t, "the pets", len(w.Resources), 1)
+	})
+}
+
+func TestOneFileThatCannotBeReadHoldsUpOneObject(t *testing.T) {
+	withStore(t, func(t *testing.T, w world, clusters sim.Clusters) {
+		pet := w.ready(sim.Pet, "pet", "name: a")
+		w.ready(sim.Pet, "other", "name: b")
+		newest := pet.version(int(clusters.Newest(pet.Handle)))
+		w.Files[newest] = sim.File{}
+		clusters.Switch().TakeOver()
+		w.put(sim.Pet, "pet", "name: a").Await(unavailable, newest, "cannot be read")
+		w.put(sim.Pet, "other", "name: b, size: big").AwaitReady()
+	})
+}
+
+func TestAResultThatAFormerOwnerHasKeptThroughAnOutageReachesTheNewOwner(t *testing.T) {
+	withStore(t, func(t *testing.T, w world, clusters sim.Clusters) {
+		w.BeforeChange = func(sim.Change) { w.StoreAway = true }
+		pet := w.put(sim.Pet, "pet", "name: a")
+		pet.Await(unavailable)
+		w.StoreAway, w.BeforeChange = false, nil
+		clusters.Switch().TakeOver()
+		w.put(sim.Pet, "pet", "name: a").Await(v1alpha1.ReasonCreateOutcomeUnknown)
+		clusters.Switch().Step()
+		clusters.Switch()
+		pet.AwaitReady()
+		equal(t, "the pets", w.IDs(), pet.id())
+	})
+}
+
+func TestARollbackPastALaterChangeWaits(t *testing.T) {
+	w := alone(t)
+	w.Clusters().AddStore()
+	pet := w.ready(sim.Pet, "pet", "name: a")
+	before := w.Clusters().Newest(pet.Handle)
+	pet.set("size: big").AwaitReady()
+	w.Must(w.Clusters().Rollback(pet.Handle, before))
+	pet.Await(mayBeOld, "has been changed since")
+}
+
+func TestARestoredRecordThatFillsAnEmptyStoreRepeatsNoRequest(t *testing.T) {
+	w := alone(t)
+	role := w.ready(sim.Role, "role", "name: a", never)
+	backup := role.Backup()
+	role.Annotate("replace", "once").AwaitReady()
+	w.Restore(backup)
+	w.Calls = nil
+	w.Clusters().AddStore()
+	role.AwaitReady()
+	equal(t, "the calls", w.calls(), "")
+}

@@ -152,8 +152,11 @@ func (r *Record) IsRestored() bool {
 
 // NoteIfRestored tells the ledger of that, once.
 func (r *Record) NoteIfRestored(e ledger.Restored) {
-	if r.IsRestored() {
+	if restore := r.Facts().Restore; r.IsRestored() {
 		r.SecretUID = ""
+		r.Note(e)
+	} else if restore != nil && restore.Unseen {
+		e.Now = restore.At
 		r.Note(e)
 	}
 }

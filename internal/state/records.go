@@ -196,10 +196,10 @@ func (s *Records) save(ctx context.Context, r *Record, how manner) error {
 	if err := s.mirror(ctx, &next, how, newState, secret.Data[keyState]); err != nil {
 		return err
 	}
+	next.SecretUID = cmp.Or(next.SecretUID, secret.UID)
 	if r.InStore, r.sent = next.InStore, next.sent; !newState && bytes.Equal(next.EnvelopeJSON(), r.stored.envelope) {
 		return nil
 	}
-	next.SecretUID = cmp.Or(next.SecretUID, secret.UID)
 	secret.Data[keyEnvelope] = next.EnvelopeJSON()
 	next.label(&secret.ObjectMeta)
 	saved, err := s.swap(ctx, secret)

@@ -100,7 +100,9 @@ func (r rig) edit(change func(*corev1.Secret)) {
 
 func TestAStaleWriterLosesAndAnUnchangedRecordIsNotWritten(t *testing.T) {
 	r := newRig(t)
-	first, second := r.begun(), r.load()
+	first := r.begun()
+	r.must(r.records.Save(t.Context(), first)) // which notes the UID of its Secret
+	second := r.load()
 	version := second.ResourceVersion()
 	if r.must(r.records.Save(t.Context(), second)); r.load().ResourceVersion() != version {
 		t.Error("an unchanged record was written")

@@ -74,7 +74,7 @@ func describe(v store.Version, shown *Version) error {
 
 // Rollback makes a copy of an earlier version the newest one, and returns its number. That counts as a restore.
 // The object must not be running.
-func (s *Records) Rollback(ctx context.Context, key object.Key, to uint64, e ledger.Restored) (uint64, error) {
+func (s *Records) Rollback(ctx context.Context, key object.Key, to uint64) (uint64, error) {
 	if err := s.store.Confirm(ctx); err != nil {
 		return 0, err
 	}
@@ -99,12 +99,11 @@ func (s *Records) Rollback(ctx context.Context, key object.Key, to uint64, e led
 	if err != nil {
 		return 0, err
 	}
-	if local != nil && local.InStore.Ahead > 0 {
-		if err := s.setAside(ctx, local); err != nil {
-			return 0, err
-		}
+	if err := s.setAsideIfUnknown(ctx, local); err != nil {
+		return 0, err
 	}
-	*r = r.With(ledger.Fetched{FromElsewhere: chain[len(chain)-1].Cluster != s.store.Cluster, Now: e.Now}, e)
+	now := s.store.Now()
+	*r = r.With(ledger.Fetched{FromElsewhere: chain[len(chain)-1].Cluster != s.store.Cluster, Now: now}, ledger.Restored{Unseen: true, Now: now})
 	r.InStore = InStore{}
 	if err := s.put(ctx, r, store.Version{}, max(history.Newest(), s.store.Head(key).Number)); err != nil {
 		return 0, err

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -49,7 +50,8 @@ func (s *Records) sync(ctx context.Context, key object.Key, history store.Histor
 	if err != nil {
 		return err
 	}
-	if history == nil || secret != nil || history.Newest() != s.store.Head(key).Number {
+	known := s.store.Head(key) // before the listing, which must then have it
+	if history == nil || secret != nil || history.Newest() != known.Number {
 		if history, err = s.store.History(ctx, key); err != nil {
 			if local != nil && (local.InStore.Version == 0 || local.InStore.Ahead > 0) {
 				s.store.NoteBehind(key)
@@ -62,10 +64,13 @@ func (s *Records) sync(ctx context.Context, key object.Key, history store.Histor
 		own = s.versionOf(local)
 	}
 	switch isSame := local != nil && own == newest && own > 0 && local.InStore.Ahead == 0; {
+	case !known.Gone && known.Number > max(newest, own):
+		return store.Unusable(key, known.Number, "is missing")
 	case local == nil && newest == 0, isSame && !local.IsRestored():
+		s.store.NoteInStep(key)
 		return nil
 	case local != nil && own >= newest && !isSame:
-		return s.push(ctx, local, max(own, s.store.Head(key).Number))
+		return s.push(ctx, local, max(own, known.Number))
 	}
 	chain, err := s.store.Chain(ctx, key, history, newest)
 	if err != nil {
@@ -76,12 +81,33 @@ func (s *Records) sync(ctx context.Context, key object.Key, history store.Histor
 	if local != nil && (own == 0 && last.Gone || last.Cluster == s.store.Cluster && newest == own+1 && !last.Gone && local.InStore.Ahead >= last.Edits) {
 		return s.push(ctx, local, newest)
 	}
-	if local != nil && (own == 0 || local.InStore.Ahead > 0) && local.MayHoldResources() {
-		if err := s.setAside(ctx, local); err != nil {
+	if local != nil && own == 0 && local.MayHoldResources() && !local.IsRestored() {
+		if err := checkSame(local, chain); err != nil {
 			return err
 		}
+	} else if err := s.setAsideIfUnknown(ctx, local); err != nil {
+		return err
 	}
 	return s.pull(ctx, chain, secret, local)
+}
+
+// checkSame returns a problem unless a record that has never been in this store says what the store's does. Nothing tells which is the newer.
+func checkSame(local *Record, chain []store.Version) error {
+	stored, err := fromChain(chain)
+	if err != nil || sameOutcome(stored.Ledger, local.Ledger) {
+		return err
+	}
+	return problem.New(v1alpha1.ReasonStateLost, "The record in the cluster has never been in this store, which has another of the same name, so nothing is changed").
+		Advise("If that is another installation's store, or a former one, give the operator the right one. To use the store's record, and set the cluster's aside: kubectl lota state rollback %s --to %d",
+			local.Object.Kubectl(), chain[len(chain)-1].Number)
+}
+
+// setAsideIfUnknown keeps a record that is about to be replaced, if it may have resources that the store has never heard of.
+func (s *Records) setAsideIfUnknown(ctx context.Context, local *Record) error {
+	if local == nil || !local.MayHoldResources() || s.versionOf(local) > 0 && local.InStore.Ahead == 0 {
+		return nil
+	}
+	return s.setAside(ctx, local)
 }
 
 // loadOrDamaged returns a record with its Secret. A damaged one has only the Secret.
@@ -98,20 +124,27 @@ func (s *Records) loadOrDamaged(ctx context.Context, key object.Key) (*corev1.Se
 }
 
 // push writes a record to the store as it is, as the version that follows another one.
-func (s *Records) push(ctx context.Context, r *Record, after uint64) error {
-	if !s.store.IsOwner() {
+func (s *Records) push(ctx context.Context, r *Record, after uint64) (err error) {
+	// A result that no new owner has written past is news to that, as it would have been without the outage.
+	isLateResult := after > 0 && after == s.versionOf(r) && r.InStore.Ahead > 0 && !r.IsRestored()
+	if s.store.IsOwner() {
+		err = s.store.Confirm(ctx)
+	} else if !isLateResult {
 		return store.ErrNotOwner
 	}
-	r.NoteIfRestored(ledger.Restored{Now: s.store.Now()}) // another cluster could not tell that it comes from a backup
-	err := s.store.Confirm(ctx)
+	if r.IsRestored() { // another cluster could not tell that it comes from a backup
+		r.SecretUID = ""
+		r.Note(ledger.Restored{Unseen: true, Now: s.store.Now()})
+	}
 	if err == nil {
 		err = s.put(ctx, r, store.Version{}, after)
 	}
-	if err != nil {
+	if err == nil {
+		return s.save(ctx, r, fetched)
+	} else if !errors.Is(err, ErrChanged) {
 		s.store.NoteBehind(r.Object)
-		return err
 	}
-	return s.save(ctx, r, fetched)
+	return err
 }
 
 // pull puts the last version of a chain in the place of a Secret and its record. Either may be nil.
@@ -192,7 +225,7 @@ func (s *Records) SyncAll(ctx context.Context, secrets []metav1.Object, sweepers
 	note := func(key object.Key, err error) error {
 		mu.Lock()
 		defer mu.Unlock()
-		if p := problem.In(err); IsUnreadable(err) || p != nil && p.Kind() == problem.Terminal {
+		if s.concernsOneRecord(err) {
 			sweep.Unusable[key] = err
 		} else if err != nil && !errors.Is(err, ErrChanged) && !errors.Is(err, store.ErrNotOwner) { // whoever has changed it has synced it
 			return fmt.Errorf("the record of %s: %w", key, err)
@@ -217,6 +250,14 @@ func (s *Records) SyncAll(ctx context.Context, secrets []metav1.Object, sweepers
 	return sweep, nil
 }
 
+// concernsOneRecord reports whether the other records can be synced in spite of an error.
+func (s *Records) concernsOneRecord(err error) bool {
+	if p := problem.In(err); p != nil {
+		return p.Kind() == problem.Terminal || s.store.Trouble() == nil
+	}
+	return IsUnreadable(err) || apierrors.IsForbidden(err) || apierrors.IsInvalid(err)
+}
+
 // differing returns the records whose metadata does not show them to be as in the store.
 func (s *Records) differing(histories map[object.Key]store.History, secrets []metav1.Object) (keys []object.Key) {
 	id, inCluster := s.store.Owner().Store, map[object.Key]bool{}
@@ -224,6 +265,8 @@ func (s *Records) differing(histories map[object.Key]store.History, secrets []me
 		if key, isRecord := ObjectOf(secret); isRecord {
 			if inCluster[key] = true; secret.GetAnnotations()[annotationVersion] != (InStore{Store: id, Version: histories[key].Newest()}).String() {
 				keys = append(keys, key)
+			} else {
+				s.store.NoteInStep(key) // another shard may have written it
 			}
 		}
 	}

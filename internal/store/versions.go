@@ -120,7 +120,7 @@ func (s *Store) Aside(ctx context.Context, key object.Key) (names []string, err 
 
 // Get reads a version that a listing has shown.
 func (s *Store) Get(ctx context.Context, key object.Key, number uint64) (Version, error) {
-	sealed, err := s.read(ctx, joinName(folderOf(recordsFolder, key), number))
+	sealed, err := s.readVersion(ctx, key, number)
 	if err != nil {
 		return Version{}, err
 	}
@@ -136,6 +136,24 @@ func (s *Store) Get(ctx context.Context, key object.Key, number uint64) (Version
 	}
 	s.noteHead(key, Head{Number: number, Gone: v.Gone})
 	return v, nil
+}
+
+// readVersion takes a failure for trouble only if the store as a whole fails: one file may be archived, or have other rights.
+func (s *Store) readVersion(ctx context.Context, key object.Key, number uint64) ([]byte, error) {
+	bounded, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	name := joinName(folderOf(recordsFolder, key), number)
+	sealed, unread := s.Bucket.Read(bounded, name)
+	if unread == nil {
+		return sealed, nil
+	} else if _, err := s.History(ctx, key); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failures++
+	return nil, problem.New(v1alpha1.ReasonStoreUnavailable, "The file %s in the store cannot be read: %v", name, unread).
+		Advise("Whoever runs the operator can check its storage class and its rights. This is retried meanwhile.")
 }
 
 // Unusable is the problem of a version that the store cannot give.

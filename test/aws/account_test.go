@@ -28,6 +28,7 @@ func TestKeysOfAnotherAWSAccountAreNoticed(t *testing.T) {
 	s.Handle("AwsSsmParameter", "namesake").Patch("spec: {lifecycle: {onDelete: Orphan}}")
 	s.Handle("AwsSsmParameter", "namesake").Delete().AwaitGone()
 
-	parameter.Delete().Await(v1alpha1.ReasonAwaitingApproval, "ANOTHER server or account")
+	// This type has the account in its identity, so the provider refuses to read the namesake.
+	parameter.Delete().Await(v1alpha1.ReasonPlanFailed, "ANOTHER server or account")
 	provider.Await(v1alpha1.ReasonReady, "fingerprint has changed")
 }

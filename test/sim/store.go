@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lota-operator/lota/internal/installation"
-	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/reconcile"
 	"github.com/lota-operator/lota/internal/state"
@@ -128,7 +127,7 @@ func (c Clusters) TakeOver() {
 
 // Rollback is kubectl lota state rollback.
 func (c Clusters) Rollback(h Handle, to uint64) error {
-	_, err := c.w.store(h.Key).Rollback(c.w.context(), h.Key, to, ledger.Restored{Now: c.w.now})
+	_, err := c.w.store(h.Key).Rollback(c.w.context(), h.Key, to)
 	c.w.wake(h.Key)
 	return err
 }
@@ -220,6 +219,9 @@ func (b bucket) Create(_ context.Context, name string, data []byte) error {
 }
 
 func (b bucket) Read(_ context.Context, name string) ([]byte, error) {
+	if b.Files[name].Data == nil {
+		return nil, errors.New("the file is archived")
+	}
 	return b.Files[name].Data, b.reach()
 }
 
