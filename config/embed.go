@@ -12,13 +12,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
-//go:embed permanent/namespace.yaml permanent/protection.yaml crd/lotaprovider.*.yaml rbac/rbac.yaml default/deployment.yaml
+//go:embed permanent/namespace.yaml permanent/protection.yaml crd/lotaprovider.*.yaml rbac/rbac.yaml rbac/callers.yaml default/deployment.yaml
 var files embed.FS
 
 var applyOrder = []string{
 	"permanent/namespace.yaml", "permanent/protection.yaml", "crd/lotaprovider.lota-operator.io_lotaproviders.yaml", "crd/lotaprovider.lota-operator.io_lotamodules.yaml",
-	"crd/lotaprovider.lota-operator.io_lotapreviews.yaml", "rbac/rbac.yaml", "default/deployment.yaml",
+	"crd/lotaprovider.lota-operator.io_lotapreviews.yaml", "crd/lotaprovider.lota-operator.io_lotaapprovals.yaml", "crd/lotaprovider.lota-operator.io_lotaruns.yaml",
+	"rbac/rbac.yaml", "rbac/callers.yaml", "default/deployment.yaml",
 }
+
+// CallerPolicy returns the admission policy that approvals rest on, and its binding.
+func CallerPolicy() ([]*unstructured.Unstructured, error) { return read("rbac/callers.yaml") }
 
 // Manifests returns config/permanent and config/default in the order to apply
 // them. An empty image keeps the default.

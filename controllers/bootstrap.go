@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/config"
 	"github.com/lota-operator/lota/config/crd"
 )
 
@@ -29,10 +30,27 @@ func (op *operator) bootstrap(ctx context.Context) error {
 		return fmt.Errorf("creating the namespace %s: %w", op.StateNamespace, err)
 	}
 	return errors.Join(
+		op.applyCallerPolicy(ctx),
+		op.establish(ctx, crd.LotaApproval, "LotaApproval", &v1alpha1.LotaApprovalList{}),
+		op.establish(ctx, crd.LotaRun, "LotaRun", &v1alpha1.LotaRunList{}),
 		op.establish(ctx, crd.LotaProvider, "LotaProvider", &v1alpha1.LotaProviderList{}),
 		op.establish(ctx, crd.LotaModule, "LotaModule", &v1alpha1.LotaModuleList{}),
 		op.establish(ctx, crd.LotaPreview, "LotaPreview", &v1alpha1.LotaPreviewList{}),
 	)
+}
+
+// applyCallerPolicy is for an operator that runs with an administrator's rights. The shipped roles cannot, and come with the policy.
+func (op *operator) applyCallerPolicy(ctx context.Context) error {
+	manifests, err := config.CallerPolicy()
+	if err != nil || !op.InstallCRDs {
+		return err
+	}
+	for _, manifest := range manifests {
+		if err := op.cluster.Cached.Apply(ctx, client.ApplyConfigurationFromUnstructured(manifest), client.ForceOwnership); err != nil && !apierrors.IsForbidden(err) {
+			return fmt.Errorf("applying the %s %s: %w", manifest.GetKind(), manifest.GetName(), err)
+		}
+	}
+	return nil
 }
 
 // establish applies a CRD if the operator is to, and waits until its kind can be listed.

@@ -88,6 +88,30 @@ func (op *operator) previewChanged(_ context.Context, before, after client.Objec
 	}
 }
 
+func (op *operator) wakeModules(ctx context.Context) {
+	modules, _ := op.cluster.Modules(ctx, op.cluster.Cached, "") // a cache that fails knows of none
+	for i := range modules {
+		op.wake(object.ModuleKey(modules[i].Namespace, modules[i].Name), false)
+	}
+}
+
+func (op *operator) approvalChanged(_ context.Context, before, after client.Object) {
+	if before != nil {
+		return
+	}
+	// At a start, those that are used up must not pass over the queue.
+	approval := after.(*v1alpha1.LotaApproval)
+	if key := object.KeyOfSubject(approval.Spec.Object); key.IsModule() || key.IsGenerated() {
+		op.wake(key, time.Since(approval.CreationTimestamp.Time) < time.Minute)
+	}
+}
+
+func (op *operator) namespaceChanged(_ context.Context, before, after client.Object) {
+	if before != nil && after != nil && (!maps.Equal(before.GetLabels(), after.GetLabels()) || !maps.Equal(before.GetAnnotations(), after.GetAnnotations())) {
+		op.watches.Notify(object.NamespaceKey(after.GetName()), false)
+	}
+}
+
 func (op *operator) configMapChanged(_ context.Context, before, after client.Object) {
 	op.sourceChanged(object.ConfigMapKey, before, after)
 	if changed := latest(before, after); changed.GetNamespace() == op.StateNamespace {
@@ -118,6 +142,9 @@ func (op *operator) secretChanged(_ context.Context, before, after client.Object
 		tags = state.TagsOf(after)
 		if key, has := state.TaggedObject(after); has {
 			op.objects.RecordCached(key, tags)
+		}
+		if pin := state.PinOf(after); pin.Module != "" && (before == nil || state.PinOf(before) != pin) {
+			op.countSoon(object.ModuleNamed("", pin.Module))
 		}
 	}
 	if before != nil {

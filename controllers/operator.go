@@ -1,6 +1,6 @@
 // Package controllers wires the operator together. Each controller has a package below it: one for
 // LotaProviders, one for LotaModules, one for the API groups that they create, one for the objects of every generated kind,
-// one for LotaPreviews, and one for the installation as a whole.
+// one for LotaPreviews, one for LotaRuns, and one for the installation as a whole.
 package controllers
 
 import (
@@ -26,6 +26,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/controllers/evidence"
 	"github.com/lota-operator/lota/controllers/group"
 	"github.com/lota-operator/lota/controllers/installation"
 	"github.com/lota-operator/lota/controllers/internal/cluster"
@@ -92,6 +93,7 @@ type operator struct {
 	modules      *module.Controller
 	objects      *objectcontroller.Controller
 	previews     *preview.Controller
+	evidence     *evidence.Controller
 }
 
 // Run serves until ctx ends or leadership is lost, and then until the work under way is saved.
@@ -194,12 +196,18 @@ func (op *operator) makeControllers(core corev1client.CoreV1Interface) {
 	op.modules.Parts, op.modules.Queue = parts, priorityqueue.New[object.Key]("lotamodule")
 	op.providers = &provider.Controller{Settings: provider.Settings{Engines: op.Engines, DefaultEngine: op.DefaultEngine, OperationTimeout: op.OperationTimeout}}
 	op.providers.Parts, op.providers.Queue = parts, priorityqueue.New[object.Key]("lotaprovider")
+	op.evidence = &evidence.Controller{Cluster: op.cluster, Store: op.installation.Store, Queue: priorityqueue.New[object.Key]("lotarun"), Started: op.installation.Started}
 	op.objects = &objectcontroller.Controller{
+		Runs:      op.evidence,
 		Installer: op.Installer, DefaultEngine: op.DefaultEngine, OperationTimeout: op.OperationTimeout,
 		Cluster: op.cluster, Catalog: op.catalog, Records: records, NewResolver: newResolver, Events: events, Metrics: op.metrics, Idle: op.installation.Idle,
 		Secrets: publish.Writer{Secrets: func(namespace string) state.Secrets { return core.Secrets(namespace) }, StateNamespace: op.StateNamespace},
 		Queue:   priorityqueue.New[object.Key]("object"), Watches: op.watches, Lanes: lanes, Life: op.life, Shard: shard,
 	}
-	op.installation.Objects = op.objects
-	op.previews = &preview.Controller{Cluster: op.cluster, Objects: op.objects, Queue: priorityqueue.New[client.ObjectKey]("lotapreview"), Life: op.life, Shard: shard}
+	op.installation.Objects, op.installation.RoleChanged = op.objects, op.wakeModules
+	op.modules.Objects, op.modules.Idle = op.objects, op.installation.Idle
+	op.previews = &preview.Controller{
+		Cluster: op.cluster, Objects: op.objects, Providers: op.providers, Modules: op.modules, Catalog: op.catalog, Core: kinds.Core{Client: core},
+		Queue: priorityqueue.New[client.ObjectKey]("lotapreview"), Life: op.life, Shard: shard,
+	}
 }

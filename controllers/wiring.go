@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/controllers/evidence"
 	"github.com/lota-operator/lota/controllers/internal/cluster"
 	"github.com/lota-operator/lota/controllers/preview"
 )
@@ -67,9 +68,14 @@ func (op *operator) addControllers(ctx context.Context, mgr manager.Manager) err
 			&v1alpha1.LotaModule{}: op.moduleChanged,
 		}),
 		addController(mgr, "lotapreview", preview.Workers, op.previews.Queue, op.previews.Reconcile, map[client.Object]changeHandler{
-			cluster.MetadataOfPreviews(): op.previewChanged,
+			cluster.MetadataOfOwn("LotaPreview"): op.previewChanged,
 		}),
 		cluster.AddIndexes(ctx, mgr.GetFieldIndexer()),
+		evidence.AddIndex(ctx, mgr.GetFieldIndexer()),
+		mgr.Add(manager.RunnableFunc(op.evidence.PruneApprovals)),
+		addController(mgr, "lotarun", 1, op.evidence.Queue, op.evidence.Reconcile, map[client.Object]changeHandler{
+			cluster.MetadataOfOwn("LotaRun"): op.evidence.RunChanged,
+		}),
 		mgr.Add(manager.RunnableFunc(op.providers.PruneCache)),
 		addController(mgr, "group", groupWorkers, op.groups.Queue, op.groups.Reconcile, map[client.Object]changeHandler{
 			&apiextensionsv1.CustomResourceDefinition{}: op.crdChanged,
@@ -80,6 +86,8 @@ func (op *operator) addControllers(ctx context.Context, mgr manager.Manager) err
 		addController(mgr, "object", objectWorkers, op.objects.Queue, op.objects.Reconcile, map[client.Object]changeHandler{
 			cluster.MetadataOf("Secret"):    op.secretChanged,
 			cluster.MetadataOf("ConfigMap"): op.configMapChanged,
+			cluster.MetadataOf("Namespace"): op.namespaceChanged,
+			&v1alpha1.LotaApproval{}:        op.approvalChanged,
 		}),
 	)
 }

@@ -24,5 +24,6 @@ render() {
 }
 render config/permanent/protection.yaml
 render config/rbac/rbac.yaml
+render config/rbac/callers.yaml
 render config/default/deployment.yaml
 render config/monitoring/monitoring.yaml --set monitoring.podMonitor=true,monitoring.alerts=true,monitoring.dashboard=true

@@ -24,9 +24,10 @@ var GroupVersion = schema.GroupVersion{Group: "lotaprovider." + Domain, Version:
 // GroupOf returns the API group of the kinds generated for a provider name.
 func GroupOf(providerName string) string { return providerName + "." + Domain }
 
-// AddToScheme registers LotaProvider and LotaModule.
+// AddToScheme registers LOTA's own kinds.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion, &LotaProvider{}, &LotaProviderList{}, &LotaModule{}, &LotaModuleList{}, &LotaPreview{}, &LotaPreviewList{})
+	s.AddKnownTypes(GroupVersion, &LotaProvider{}, &LotaProviderList{}, &LotaModule{}, &LotaModuleList{}, &LotaPreview{}, &LotaPreviewList{},
+		&LotaApproval{}, &LotaApprovalList{}, &LotaRun{}, &LotaRunList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

@@ -15,6 +15,12 @@ type HistoryEntry struct {
 	// The plan that was approved, if one had to be.
 	// +optional
 	PlanID string `json:"planID,omitempty"`
+	// Who approved it. A name that no LotaApproval vouches for ends in (unverified).
+	// +optional
+	ApprovedBy string `json:"approvedBy,omitempty"`
+	// The number of the LotaModule's revision.
+	// +optional
+	Revision int32 `json:"revision,omitempty"`
 }
 
 // Cause is what led to a change.

@@ -15,6 +15,8 @@ import (
 // +kubebuilder:printcolumn:name="Kind",type=string,JSONPath=`.spec.kind`
 // +kubebuilder:printcolumn:name="Objects",type=integer,JSONPath=`.status.objects.total`
 // +kubebuilder:printcolumn:name="Current",type=integer,JSONPath=`.status.objects.current`
+// +kubebuilder:printcolumn:name="Revision",type=string,JSONPath=`.status.revision`
+// +kubebuilder:printcolumn:name="Rollout",type=string,JSONPath=`.status.rollout.phase`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type LotaModule struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -76,7 +78,7 @@ type LotaModuleSpec struct {
 	// +kubebuilder:validation:Maximum=128
 	// +optional
 	Concurrency int32 `json:"concurrency,omitempty"`
-	// What must be true of an object's resolved arguments before anything is imported, read, created or updated.
+	// What must be true of an object's resolved arguments, or of its plan.
 	// +kubebuilder:validation:MaxItems=200
 	// +optional
 	Rules []Rule `json:"rules,omitempty"`
@@ -88,6 +90,15 @@ type LotaModuleSpec struct {
 	// The lifecycle of objects that set none.
 	// +optional
 	Defaults Policy `json:"defaults,omitzero"`
+	// The least that its objects must ask for, and who approves their plans.
+	// +optional
+	Enforce Enforce `json:"enforce,omitzero"`
+	// The order in which objects get a new revision. Default: all are planned, one changes, then the rest, and the first failure stops it.
+	// +optional
+	Rollout Rollout `json:"rollout,omitzero"`
+	// Serve the objects that name no LotaModule, where several of this kind allow their namespace.
+	// +optional
+	Default bool `json:"default,omitempty"`
 }
 
 // GroupName returns the start of the kind's API group.
@@ -157,9 +168,15 @@ type LotaModuleStatus struct {
 	// The digest of all the files that are served, nested modules included.
 	// +optional
 	Digest string `json:"digest,omitempty"`
-	// Changes with the digest, and with the fields of the spec that objects are planned with.
+	// The number of the revision that objects get. Each change to the files, or to the fields that objects are planned with, makes one.
 	// +optional
 	Revision string `json:"revision,omitempty"`
+	// The last ten revisions, and any others that objects are on, the newest first.
+	// +optional
+	Revisions []Revision `json:"revisions,omitempty"`
+	// The last rollout.
+	// +optional
+	Rollout *RolloutStatus `json:"rollout,omitempty"`
 	// +optional
 	Objects ObjectCounts `json:"objects"`
 	// The Lease of the shard that serves this module.

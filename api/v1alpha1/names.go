@@ -10,6 +10,10 @@ const FieldManager = "lota-operator"
 const (
 	// AnnotationApprove approves, once, the plan whose id is its value.
 	AnnotationApprove = Domain + "/approve"
+	// AnnotationApprovedBy is that id, a space, and the name that its author gives.
+	AnnotationApprovedBy = Domain + "/approved-by"
+	// AnnotationRollout pauses, resumes or undoes a LotaModule's rollout, once for each new value.
+	AnnotationRollout = Domain + "/rollout"
 	// AnnotationReconcile asks for a check now, once for each new value.
 	AnnotationReconcile = Domain + "/reconcile"
 	// AnnotationReplace asks for a replacement, once for each new value.
@@ -97,8 +101,9 @@ const (
 	ReasonMoved                = "Moved"
 
 	// Only a LotaProvider or a LotaModule has these.
-	ReasonInstallFailed = "InstallFailed"
-	ReasonTooManyKinds  = "TooManyKinds"
-	ReasonKindsFailed   = "KindsFailed"
-	ReasonSourceChanged = "SourceChanged"
+	ReasonInstallFailed  = "InstallFailed"
+	ReasonTooManyKinds   = "TooManyKinds"
+	ReasonKindsFailed    = "KindsFailed"
+	ReasonSourceChanged  = "SourceChanged"
+	ReasonRolloutStopped = "RolloutStopped"
 )

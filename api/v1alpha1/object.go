@@ -12,7 +12,7 @@ type ObjectSpec struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=317
 	Provider string `json:"provider"`
-	// The LotaModule: its name, or namespace/name. It may be left out where only one allows this namespace.
+	// The LotaModule: its name, or namespace/name. Default: the only one that allows this namespace, or the one with default: true.
 	// +kubebuilder:validation:MaxLength=317
 	// +optional
 	ModuleRef string `json:"moduleRef,omitempty"`
@@ -192,9 +192,12 @@ type ObjectStatus struct {
 	// The LotaModule that serves this object, as namespace/name.
 	// +optional
 	Module string `json:"module,omitempty"`
-	// The revision of that LotaModule that this status is about.
+	// The revision of that LotaModule that this status is about, as that one's status.revision has it.
 	// +optional
 	ModuleRevision string `json:"moduleRevision,omitempty"`
+	// The number of the revision that the resources are on.
+	// +optional
+	Revision int32 `json:"revision,omitempty"`
 	// The first hundred of the module's resources.
 	// +optional
 	Resources []ModuleResource `json:"resources,omitempty"`
@@ -220,6 +223,9 @@ type ObjectStatus struct {
 type Plan struct {
 	// The value for the approve annotation.
 	ID string `json:"id"`
+	// If set, only a LotaApproval in this namespace approves it, and no annotation.
+	// +optional
+	ApproveIn string `json:"approveIn,omitempty"`
 	// +kubebuilder:validation:Enum=Create;Update;Replace;Delete
 	Action string `json:"action"`
 	// +optional
@@ -230,6 +236,9 @@ type Plan struct {
 	// How many more resources it changes than are listed.
 	// +optional
 	OmittedResources int32 `json:"omittedResources,omitempty"`
+	// How many of those have each action.
+	// +optional
+	OmittedActions map[string]int32 `json:"omittedActions,omitempty"`
 	// How many more changes there are than are listed.
 	// +optional
 	OmittedChanges int32 `json:"omittedChanges,omitempty"`
@@ -250,4 +259,6 @@ type Change struct {
 const (
 	ValueSensitive = "(sensitive)"
 	ValueUnknown   = "(known after apply)"
+	// ValueDiffers is for one plan that stands for several.
+	ValueDiffers = "(differs)"
 )

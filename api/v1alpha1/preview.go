@@ -36,6 +36,7 @@ type LotaPreviewList struct {
 const (
 	MostPreviewObjects = 1000
 	MostPreviewBytes   = 600 << 10
+	MostPreviewServers = 10
 )
 
 // LotaPreviewSpec is what would be applied. It is read once.
@@ -44,6 +45,17 @@ type LotaPreviewSpec struct {
 	// +kubebuilder:validation:MaxItems=1000
 	// +optional
 	Objects []runtime.RawExtension `json:"objects,omitempty"`
+
+	// LotaProviders and LotaModules as they would be. Their objects in this namespace are planned with them. The caller must be allowed to patch each.
+	// +kubebuilder:validation:MaxItems=10
+	// +optional
+	Servers []PreviewServer `json:"servers,omitempty"`
+
+	// Plan the objects of those in every other namespace too, but for the namespaces in except.
+	// +optional
+	Everywhere bool `json:"everywhere,omitempty"`
+	// +optional
+	Except []string `json:"except,omitempty"`
 
 	// The ConfigMaps that would be applied with them.
 	// +optional
@@ -56,6 +68,20 @@ type LotaPreviewSpec struct {
 	// A label selector. The objects of this namespace that match it, and are not among the manifests, would be deleted.
 	// +optional
 	Prune string `json:"prune,omitempty"`
+}
+
+// PreviewServer is a LotaProvider or a LotaModule as it would be.
+type PreviewServer struct {
+	// +kubebuilder:validation:Enum=LotaProvider;LotaModule
+	Kind string `json:"kind"`
+	// +kubebuilder:validation:MinLength=1
+	Namespace string `json:"namespace"`
+	// +kubebuilder:validation:MinLength=1
+	Name string               `json:"name"`
+	Spec runtime.RawExtension `json:"spec"`
+	// Those of its sources that would be applied with it.
+	// +optional
+	ConfigMaps []PreviewConfigMap `json:"configMaps,omitempty"`
 }
 
 // PreviewConfigMap is a ConfigMap as it would be.
@@ -95,7 +121,9 @@ type LotaPreviewStatus struct {
 type PreviewResult struct {
 	Group string `json:"group"`
 	Kind  string `json:"kind"`
-	Name  string `json:"name"`
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
 	// None, Create, Update, Replace, Delete, Retain, Orphan, Move or Fail.
 	Action string `json:"action"`
 	// The reason and the message of the Ready condition, if the object would wait or fail; or NotPreviewed.
@@ -106,6 +134,9 @@ type PreviewResult struct {
 	// It is not among the manifests, and follows one of its sources.
 	// +optional
 	Follows bool `json:"follows,omitempty"`
+	// Its LotaProvider or its LotaModule would change.
+	// +optional
+	Served bool `json:"served,omitempty"`
 	// It would import a resource first.
 	// +optional
 	Imports bool `json:"imports,omitempty"`

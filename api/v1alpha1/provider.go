@@ -88,7 +88,7 @@ type LotaProviderSpec struct {
 	// +kubebuilder:validation:Maximum=128
 	// +optional
 	Concurrency int32 `json:"concurrency,omitempty"`
-	// What must be true of an object's resolved arguments before anything is imported, read, created or updated.
+	// What must be true of an object's resolved arguments, or of its plan.
 	// +kubebuilder:validation:MaxItems=200
 	// +optional
 	Rules []Rule `json:"rules,omitempty"`
@@ -100,6 +100,9 @@ type LotaProviderSpec struct {
 	// The lifecycle of objects that set none.
 	// +optional
 	Defaults Policy `json:"defaults,omitzero"`
+	// The least that its objects must ask for, and who approves their plans.
+	// +optional
+	Enforce Enforce `json:"enforce,omitzero"`
 	// For each Terraform type, the lifecycle.expectID of objects that set none.
 	// +optional
 	ExpectIDs map[string]string `json:"expectIDs,omitempty"`

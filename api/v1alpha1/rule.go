@@ -6,7 +6,7 @@ type Rule struct {
 	// +optional
 	Types []string `json:"types,omitempty"`
 
-	// CEL over arguments, object and importID. It must be true.
+	// CEL over arguments, object, lifecycle, namespace, importID and plan. It must be true.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=10000
 	Expression string `json:"expression"`
@@ -15,4 +15,18 @@ type Rule struct {
 	// +kubebuilder:validation:MaxLength=1000
 	// +optional
 	Message string `json:"message,omitempty"`
+
+	// What follows if it is not true: Deny, or Hold until the plan is approved. Default: Deny.
+	// +optional
+	Effect Effect `json:"effect,omitempty"`
 }
+
+// Effect is what a rule that is not true does.
+// +kubebuilder:validation:Enum=Deny;Hold
+type Effect string
+
+// The effects.
+const (
+	EffectDeny Effect = "Deny"
+	EffectHold Effect = "Hold"
+)

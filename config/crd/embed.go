@@ -17,3 +17,13 @@ var LotaModule []byte
 //
 //go:embed lotaprovider.lota-operator.io_lotapreviews.yaml
 var LotaPreview []byte
+
+// LotaApproval is its CRD as YAML.
+//
+//go:embed lotaprovider.lota-operator.io_lotaapprovals.yaml
+var LotaApproval []byte
+
+// LotaRun is its CRD as YAML.
+//
+//go:embed lotaprovider.lota-operator.io_lotaruns.yaml
+var LotaRun []byte

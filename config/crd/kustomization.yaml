@@ -4,3 +4,5 @@ resources:
   - lotaprovider.lota-operator.io_lotaproviders.yaml
   - lotaprovider.lota-operator.io_lotamodules.yaml
   - lotaprovider.lota-operator.io_lotapreviews.yaml
+  - lotaprovider.lota-operator.io_lotaapprovals.yaml
+  - lotaprovider.lota-operator.io_lotaruns.yaml

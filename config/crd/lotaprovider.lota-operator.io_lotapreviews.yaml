@@ -68,6 +68,14 @@ spec:
                   - name
                   type: object
                 type: array
+              everywhere:
+                description: Plan the objects of those in every other namespace too,
+                  but for the namespaces in except.
+                type: boolean
+              except:
+                items:
+                  type: string
+                type: array
               objects:
                 description: Manifests of generated kinds, for this namespace.
                 items:
@@ -97,6 +105,52 @@ spec:
                   required:
                   - name
                   type: object
+                type: array
+              servers:
+                description: LotaProviders and LotaModules as they would be. Their
+                  objects in this namespace are planned with them. The caller must
+                  be allowed to patch each.
+                items:
+                  description: PreviewServer is a LotaProvider or a LotaModule as
+                    it would be.
+                  properties:
+                    configMaps:
+                      description: Those of its sources that would be applied with
+                        it.
+                      items:
+                        description: PreviewConfigMap is a ConfigMap as it would be.
+                        properties:
+                          data:
+                            additionalProperties:
+                              type: string
+                            type: object
+                          name:
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      type: array
+                    kind:
+                      enum:
+                      - LotaProvider
+                      - LotaModule
+                      type: string
+                    name:
+                      minLength: 1
+                      type: string
+                    namespace:
+                      minLength: 1
+                      type: string
+                    spec:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - kind
+                  - name
+                  - namespace
+                  - spec
+                  type: object
+                maxItems: 10
                 type: array
             type: object
           status:
@@ -140,6 +194,8 @@ spec:
                       type: string
                     name:
                       type: string
+                    namespace:
+                      type: string
                     plan:
                       description: Plan is a change that has not been applied.
                       properties:
@@ -149,6 +205,10 @@ spec:
                           - Update
                           - Replace
                           - Delete
+                          type: string
+                        approveIn:
+                          description: If set, only a LotaApproval in this namespace
+                            approves it, and no annotation.
                           type: string
                         changes:
                           items:
@@ -169,6 +229,12 @@ spec:
                         id:
                           description: The value for the approve annotation.
                           type: string
+                        omittedActions:
+                          additionalProperties:
+                            format: int32
+                            type: integer
+                          description: How many of those have each action.
+                          type: object
                         omittedChanges:
                           description: How many more changes there are than are listed.
                           format: int32
@@ -232,6 +298,9 @@ spec:
                       description: The reason and the message of the Ready condition,
                         if the object would wait or fail; or NotPreviewed.
                       type: string
+                    served:
+                      description: Its LotaProvider or its LotaModule would change.
+                      type: boolean
                   required:
                   - action
                   - group

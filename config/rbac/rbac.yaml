@@ -30,6 +30,17 @@ rules:
   - apiGroups: [lotaprovider.lota-operator.io]
     resources: [lotapreviews/status]
     verbs: [update]
+  # It creates a LotaApproval only as a dry run, to see that the admission policy refuses a false one.
+  - apiGroups: [lotaprovider.lota-operator.io]
+    resources: [lotaapprovals]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [lota-callers]
+    verbs: [get]
+  - apiGroups: [lotaprovider.lota-operator.io]
+    resources: [lotaruns]
+    verbs: [get, list, watch, create, update, delete]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get, list, watch, create, patch, update, delete]
@@ -72,6 +83,34 @@ rules:
   - apiGroups: [lotaprovider.lota-operator.io]
     resources: [lotapreviews]
     verbs: [create, get, delete]
+---
+# Bind it in the namespace of a LotaProvider or a LotaModule, for those whom that names as approvers. No other role includes it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lota-approver
+  labels:
+    app.kubernetes.io/name: lota-operator
+rules:
+  - apiGroups: [lotaprovider.lota-operator.io]
+    resources: [lotaapprovals]
+    verbs: [create, get, list]
+  - apiGroups: [lotaprovider.lota-operator.io]
+    resources: [lotamodules]
+    verbs: [get, list]
+---
+# All that kubectl lota logs and kubectl lota show need. view includes it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lota-run-viewer
+  labels:
+    app.kubernetes.io/name: lota-operator
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [lotaprovider.lota-operator.io]
+    resources: [lotaruns]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -48,8 +48,9 @@ type Objects interface {
 // Controller runs while this operator leads its shard.
 type Controller struct {
 	Settings
-	// Objects must be set before Start.
-	Objects Objects
+	// Objects and RoleChanged must be set before Start.
+	Objects     Objects
+	RoleChanged func(context.Context)
 	// Records are kept in Store, which is nil if there is none.
 	Records *state.Records
 	Store   *store.Store
@@ -66,6 +67,7 @@ type Controller struct {
 	sweep       atomic.Pointer[state.Sweep]
 	syncing     atomic.Pointer[string]
 	started     chan struct{}
+	startedAt   time.Time
 
 	stepNow, labelNow chan struct{}
 	requests          workqueue.TypedRateLimitingInterface[string]
@@ -141,6 +143,16 @@ func (c *Controller) Idle(ctx context.Context) (*problem.Problem, error) {
 		return c.standing.Load().Idle(c.mark), nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
+	}
+}
+
+// Started returns the time before which this process has run no object. It is zero until then.
+func (c *Controller) Started() time.Time {
+	select {
+	case <-c.started:
+		return c.startedAt
+	default:
+		return time.Time{}
 	}
 }
 
@@ -221,8 +233,10 @@ func (c *Controller) announce(ctx context.Context, standing installation.Standin
 	log.FromContext(ctx).Info("The role of this cluster is "+string(standing.Role), "cluster", c.clusterID, "owner", standing.Owner.Cluster)
 	poke(c.stepNow)
 	if before := c.standing.Swap(&standing); before.Role == installation.Starting {
+		c.startedAt = time.Now().Truncate(time.Millisecond)
 		close(c.started)
 	} else {
 		c.Objects.WakeAll("")
+		c.RoleChanged(ctx)
 	}
 }

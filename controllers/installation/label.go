@@ -39,8 +39,8 @@ func (c *Controller) label(ctx context.Context) error {
 		return err
 	}
 	wanted := slices.ContainsFunc(secrets, func(secret metav1.Object) bool {
-		_, isRecord := state.ObjectOf(secret)
-		return isRecord
+		key, isRecord := state.ObjectOf(secret)
+		return isRecord && key.IsGenerated()
 	})
 	namespace, err := c.namespaces.Get(ctx, c.mark.Namespace, metav1.GetOptions{})
 	if err != nil || metav1.HasLabel(namespace.ObjectMeta, v1alpha1.LabelHoldsState) == wanted {

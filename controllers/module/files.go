@@ -16,6 +16,7 @@ import (
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/problem"
+	"github.com/lota-operator/lota/internal/rollout"
 	"github.com/lota-operator/lota/internal/schedule"
 	"github.com/lota-operator/lota/internal/state"
 )
@@ -30,56 +31,69 @@ type fetch struct {
 	retryAt  time.Time
 }
 
-// presentFiles returns the files of the present spec, and notes in next those that only it can keep.
-func (r *run) presentFiles(ctx context.Context, kept lastGood, next *lastGood) (*install.Tree, error) {
-	spec, was := r.module.Spec.Source, kept.Spec.Source
+// presentFiles returns the files of the present spec, and the digest of those that it gives itself. Last is the revision that the spec last had.
+func (r *run) presentFiles(ctx context.Context, last rollout.Revision) (_ *install.Tree, given string, err error) {
+	spec, was := r.module.Spec.Source, last.Spec.Source
 	source, err := r.resolver().ModuleSource(ctx, r.Key.Namespace, spec)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	if spec.ConfigMapRef != nil {
-		next.Files = source.Files
+	given = digestOfGiven(source.Files)
+	spec.Files, spec.SecretRef, was.SecretRef = nil, nil, nil
+	var pinned, known string
+	if reflect.DeepEqual(spec, was) && (given == last.Given || spec.ConfigMapRef != nil) {
+		pinned = last.Digest
 	}
-	var pinned string
-	if spec.SecretRef, was.SecretRef = nil, nil; reflect.DeepEqual(spec, was) {
-		pinned = kept.Digest
-	}
-	known := pinned
 	if asked := r.module.Annotations[v1alpha1.AnnotationReconcile]; asked != "" && asked != r.status.LastHandledReconcile {
-		known, r.Memo.fetches = "", nil
-	} else if !reflect.DeepEqual(next.Files, kept.Files) {
-		known = ""
+		r.Memo.fetches = nil
+	} else if given == last.Given {
+		known = pinned
+	}
+	if known != "" && len(r.Memo.fetches) == 0 {
+		_, _ = r.restore(ctx, last) // otherwise it is fetched
 	}
 	tree, err := r.files(ctx, source, known)
 	if err != nil || pinned == "" || tree.Digest == pinned {
-		return tree, err
+		return tree, given, err
 	}
 	id := ledger.ShortID(strings.TrimPrefix(tree.Digest, "sha256:"))
 	if strings.TrimSpace(r.module.Annotations[v1alpha1.AnnotationApprove]) == id {
-		return tree, nil
+		return tree, given, nil
 	}
-	return nil, problem.New(v1alpha1.ReasonSourceChanged, "The same source now has other files, with the digest %s, and nothing runs from them", tree.Digest).
+	return nil, "", problem.New(v1alpha1.ReasonSourceChanged, "The same source now has other files, with the digest %s, and nothing runs from them", tree.Digest).
 		Advise("Put the old files back, or name another version in spec.source. To take the new files: kubectl annotate --overwrite %s %s=%s",
 			r.Key.Kubectl(), v1alpha1.AnnotationApprove, id)
 }
 
-// lastGoodFiles returns nil if those files cannot be had any more.
-func (r *run) lastGoodFiles(ctx context.Context, kept lastGood) (*install.Tree, error) {
-	if tree, err := r.Installer.CachedModule(ctx, kept.Digest); tree != nil || err != nil {
+func digestOfGiven(files map[string][]byte) string {
+	if len(files) == 0 {
+		return ""
+	}
+	return ledger.Digest(nil, files)
+}
+
+// restore returns a revision's files from the cache or from its archive, or nil.
+func (r *run) restore(ctx context.Context, revision rollout.Revision) (*install.Tree, error) {
+	if tree, err := r.Installer.CachedModule(ctx, revision.Digest); tree != nil || err != nil || revision.Archive == nil {
 		return tree, err
 	}
-	source := install.ModuleSource{Files: kept.Files}
-	if kept.Files == nil {
-		var err error
-		if source, err = r.resolver().ModuleSource(ctx, r.Key.Namespace, kept.Spec.Source); err != nil {
-			return nil, err
-		}
+	return r.Installer.RestoreModule(ctx, revision.Archive)
+}
+
+// filesOf returns a revision's files, from wherever they can still be had. Given are those of its spec or its ConfigMap, if they are at hand.
+func (r *run) filesOf(ctx context.Context, revision rollout.Revision, given map[string][]byte) (*install.Tree, error) {
+	tree, err := r.restore(ctx, revision)
+	source := install.ModuleSource{Files: given}
+	if tree == nil && err == nil && revision.Spec.Source.Address != "" {
+		source, err = r.resolver().ModuleSource(ctx, r.Key.Namespace, revision.Spec.Source)
 	}
-	tree, err := r.files(ctx, source, "")
-	if err != nil || tree.Digest != kept.Digest {
-		return nil, err
+	if tree == nil && err == nil && (source.Address != "" || len(given) > 0) {
+		tree, err = r.files(ctx, source, "")
 	}
-	return tree, nil
+	if err == nil && (tree == nil || tree.Digest != revision.Digest) {
+		return nil, problem.New(v1alpha1.ReasonSourceChanged, "The files of revision %d cannot be had any more", revision.Number)
+	}
+	return tree, err
 }
 
 // files returns a source's files. It fetches them only if neither the last fetch nor the known digest is in the cache.

@@ -3,16 +3,17 @@ package module
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"reflect"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/controllers/internal/crds"
 	"github.com/lota-operator/lota/controllers/internal/lifetime"
 	"github.com/lota-operator/lota/internal/catalog"
 	"github.com/lota-operator/lota/internal/crdgen"
-	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/problem"
@@ -21,92 +22,92 @@ import (
 	"github.com/lota-operator/lota/internal/tfschema"
 )
 
-// lastGood is the last version that was served. It is kept in a Secret, and its JSON is a released format.
-type lastGood struct {
-	Spec v1alpha1.LotaModuleSpec `json:"spec"`
-	// Files are those of a ConfigMap, which may have changed since.
-	Files  map[string][]byte `json:"files,omitempty"`
-	Digest string            `json:"digest"`
-}
-
-// Offer hands the module to its objects: as its spec says, or if that fails, as it last did.
+// Offer hands the module to its objects, each on its revision. If the spec cannot be served, the last good one stands in for it.
 func (r *run) Offer(ctx context.Context) error {
-	var kept lastGood
-	data, err := r.Records.KeptSettings(ctx, r.Key)
-	if err == nil && (json.Unmarshal(data, &kept) != nil || kept.Spec.Kind != r.module.Spec.Kind) {
-		kept = lastGood{}
-	}
-	served := &catalog.Module{LotaModule: r.module.DeepCopy(), Engine: r.Metrics.MeasureModules(r.engine, r.Key.Ref())}
+	served := r.newModule()
+	release, err := r.openRelease(ctx)
+	var specErr error
 	if err == nil {
-		served.Version, err = r.loadPresent(ctx, kept)
+		specErr = r.loadPresent(ctx, release)
 	}
-	if r.Passes(err) || ctx.Err() != nil {
+	if r.Passes(cmp.Or(err, specErr)) || ctx.Err() != nil {
 		return problem.ErrNotNow
 	}
-	if err != nil {
-		failed := problem.From(err, v1alpha1.ReasonInstallFailed)
-		served.Version, served.Trouble = nil, failed.Reason
-		if kept.Digest != "" {
-			var fallbackErr error
-			if served.Version, fallbackErr = r.loadLastGood(ctx, kept); errors.Is(fallbackErr, problem.ErrNotNow) {
-				return fallbackErr
-			}
+	var stopped error
+	if err == nil && release.progress.To != "" {
+		if stopped = r.rollOut(ctx, release, served); errors.Is(stopped, problem.ErrNotNow) {
+			return stopped
 		}
-		if err = failed; served.Version != nil && failed.Reason != v1alpha1.ReasonProgressing {
+	}
+	failed := problem.From(cmp.Or(err, specErr), v1alpha1.ReasonInstallFailed)
+	if failed != nil {
+		if served.Trouble, err = failed.Reason, failed; served.Version != nil && failed.Reason != v1alpha1.ReasonProgressing {
 			failed.Cause += ". The last good version is served meanwhile"
 		}
 	}
-	if r.status.Digest = kept.Digest; served.Version != nil {
-		r.status.Digest, r.status.Revision = served.Version.Tree.Digest, served.Version.Revision
+	if served.Revisions == nil {
+		r.compileRules(served)
 	}
-	r.compileRules(served)
-	r.Catalog.PutModule(r.Key, served)
-	return cmp.Or(err, catalog.RulesProblem(served.BrokenRules))
+	r.put(served)
+	return cmp.Or(err, catalog.RulesProblem(served.BrokenRules), stopped)
 }
 
-// compileRules lets a rule's types name the kind, or the types of the module's resources, for their imports.
+func (r *run) newModule() *catalog.Module {
+	return &catalog.Module{LotaModule: r.module.DeepCopy(), Engine: r.Metrics.MeasureModules(r.engine, r.Key.Ref())}
+}
+
+// put also wakes each object that has got a ticket, or has lost one that it has not moved with.
+func (r *run) put(m *catalog.Module) {
+	old := r.Catalog.Module(r.Key)
+	if r.Catalog.PutModule(r.Key, m); m.Revisions == nil {
+		return
+	}
+	for key, ticket := range m.Revisions.Tickets {
+		if old == nil || old.Revisions == nil || old.Revisions.Tickets[key] != ticket {
+			r.objects.Wake(key, false)
+		}
+	}
+	for _, key := range r.Memo.workers.takeWithdrawn() {
+		r.objects.Wake(key, false)
+	}
+}
+
+// compileRules lets a rule's types name the kind, or the types of the resources of any revision that is served.
 func (r *run) compileRules(m *catalog.Module) {
-	switch old := r.Catalog.Module(r.Key); {
-	case old != nil && old.Version.Same(m.Version) && reflect.DeepEqual(old.Spec.Rules, m.Spec.Rules):
+	if old := r.Catalog.Module(r.Key); old != nil && reflect.DeepEqual(old.Spec.Rules, m.Spec.Rules) && slices.Equal(old.ResourceTypes(), m.ResourceTypes()) {
 		m.Rules, m.BrokenRules = old.Rules, old.BrokenRules
-	case m.Version == nil:
-		m.Rules, m.BrokenRules = rules.Compile(m.Spec.Rules, []string{m.Spec.Kind})
-	default:
-		m.Rules, m.BrokenRules = rules.Compile(m.Spec.Rules, append(m.Version.Tree.ResourceTypes(), m.Spec.Kind))
+	} else {
+		m.Rules, m.BrokenRules = rules.Compile(m.Spec.Rules, append(m.ResourceTypes(), m.Spec.Kind))
 	}
 }
 
 func (r *run) resolver() *inputs.Resolver {
-	resolver := r.NewResolver(r.Watch, &r.Redactor)
+	resolver := r.Resolver()
 	resolver.HasState = r.status.Digest != ""
 	return resolver
 }
 
-func (r *run) loadPresent(ctx context.Context, kept lastGood) (*catalog.ModuleVersion, error) {
-	next := lastGood{Spec: r.module.Spec}
-	tree, err := r.presentFiles(ctx, kept, &next)
+// loadPresent makes the spec's the revision that a release wants.
+func (r *run) loadPresent(ctx context.Context, release *release) error {
+	spec := &r.module.Spec
+	tree, given, err := r.presentFiles(ctx, release.history.Find(release.progress.Wanted))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	version, err := r.load(ctx, &next.Spec, tree)
+	version, err := r.load(ctx, spec, tree)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	for i, wave := range spec.Rollout.Waves {
+		_, ofNamespaces := metav1.LabelSelectorAsSelector(wave.NamespaceSelector)
+		if _, ofObjects := metav1.LabelSelectorAsSelector(wave.Selector); ofNamespaces != nil || ofObjects != nil {
+			return problem.Invalid("spec.rollout.waves[%d]: %v", i, cmp.Or(ofNamespaces, ofObjects))
+		}
 	}
 	if err := r.installKind(ctx, version.Schema); err != nil {
-		return nil, err
+		return err
 	}
-	if next.Digest = tree.Digest; reflect.DeepEqual(next, kept) {
-		return version, nil
-	}
-	return version, r.Records.KeepSettings(ctx, r.Key, document.Marshal(next), true)
-}
-
-func (r *run) loadLastGood(ctx context.Context, kept lastGood) (*catalog.ModuleVersion, error) {
-	tree, err := r.lastGoodFiles(ctx, kept)
-	if tree == nil {
-		return nil, err
-	}
-	return r.load(ctx, &kept.Spec, tree)
+	return release.want(spec, given, version)
 }
 
 // load checks a spec against its files and its providers.

@@ -5,12 +5,10 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/controllers/internal/cluster"
 	"github.com/lota-operator/lota/controllers/internal/server"
-	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
 )
 
@@ -22,25 +20,23 @@ func (r *run) Status() server.Status {
 func (r *run) Summarize() string {
 	r.countObjects()
 	kind := cluster.KindOf(r.module)
-	return fmt.Sprintf("The module is served as the kind %s in %s.", kind.Kind, kind.Group) + r.Catalog.SharingNote(r.module.Spec.AllowedNamespaces)
+	message := fmt.Sprintf("The module is served as the kind %s in %s.", kind.Kind, kind.Group) + r.Catalog.SharingNote(r.module.Spec.AllowedNamespaces)
+	if s := r.status.Rollout; s != nil && s.Phase != v1alpha1.RolloutComplete {
+		message += " " + s.Message
+	}
+	return message
 }
 
 func (r *run) countObjects() {
-	name := cluster.KindOf(r.module)
-	kind := r.Cluster.Kinds.Lookup(name.Group, name.Kind)
-	if !kind.Synced() {
+	objects, synced := r.listObjects()
+	if !synced {
 		return
 	}
 	counts := &r.status.Objects
-	*counts = v1alpha1.ObjectCounts{}
-	kind.Each(func(u *unstructured.Unstructured) {
-		if object.ProviderOf(u) != r.Key {
-			return
-		}
-		counts.Total++
-		o, err := object.From(u)
-		if err != nil || o.Ready().ObservedGeneration != o.Generation {
-			return
+	*counts = v1alpha1.ObjectCounts{Total: int32(len(objects))}
+	for _, o := range objects {
+		if o.Ready().ObservedGeneration != o.Generation {
+			continue
 		}
 		switch reason := o.Ready().Reason; {
 		case o.IsReady() && o.Status.ModuleRevision == r.status.Revision:
@@ -51,7 +47,7 @@ func (r *run) countObjects() {
 		default:
 			counts.Failed++
 		}
-	})
+	}
 }
 
 func (r *run) WriteStatus(ctx context.Context) error {

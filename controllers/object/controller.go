@@ -56,6 +56,7 @@ type Controller struct {
 	Secrets     publish.Writer
 	NewResolver func(schedule.Run, *redact.Redactor) *inputs.Resolver
 	Events      report.Announcer
+	Runs        reconcile.Runs
 	Metrics     *metrics.Metrics
 	// Idle returns why this cluster may change nothing, or nil.
 	Idle func(context.Context) (*problem.Problem, error)
@@ -190,12 +191,12 @@ func (c *Controller) run(ctx context.Context, h *handle, watch schedule.Run) (re
 }
 
 func (c *Controller) assessor(view reconcile.Cluster, holders ownership.Directory) reconcile.Assessor {
-	return reconcile.Assessor{Cluster: view, Owners: ownership.Owners{Directory: holders, Pending: c.claims.Pending}}
+	return reconcile.Assessor{Cluster: view, Owners: ownership.Owners{Directory: holders, Pending: c.claims.Pending}, Approvals: c.Cluster}
 }
 
 func (c *Controller) executor(h reconcile.Handle) reconcile.Executor {
 	return reconcile.Executor{
-		Object: h, Cluster: c.Cluster, Records: c.Records, Secrets: c.Secrets, Owners: c.assessor(c.Cluster, c.Cluster).Owners, Claims: &c.claims,
+		Object: h, Cluster: c.Cluster, Records: c.Records, Secrets: c.Secrets, Owners: c.assessor(c.Cluster, c.Cluster).Owners, Claims: &c.claims, Runs: c.Runs,
 		Life: reconcile.Life{Working: c.Life.Working, Saving: c.Life.Saving, Leading: c.Life.Leading},
 	}
 }

@@ -3,7 +3,6 @@ package object
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/lota-operator/lota/internal/problem"
 	"github.com/lota-operator/lota/internal/reconcile"
 	"github.com/lota-operator/lota/internal/redact"
+	"github.com/lota-operator/lota/internal/rollout"
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/schedule"
 	"github.com/lota-operator/lota/internal/state"
@@ -28,7 +28,11 @@ func (c *Controller) envOf(kind *kinds.Kind, o *object.Object, watch schedule.Ru
 	redactor := &redact.Redactor{}
 	return subject.Env{
 		Object: o, Type: kind.Type, Catalog: c.Catalog, Records: c.Records, Resolver: *c.NewResolver(watch, redactor), Watch: watch,
-		Clock: reconcile.SystemClock{}, Timeout: c.OperationTimeout, Redactor: redactor, Warnings: &runner.Warnings{},
+		Clock: reconcile.SystemClock{}, Timeout: c.OperationTimeout, Redactor: redactor, Warnings: &runner.Warnings{}, Log: &runner.Log{},
+		Namespace: func(ctx context.Context) (object.Namespace, error) {
+			watch.Watch(object.NamespaceKey(o.Namespace))
+			return c.Cluster.Namespace(ctx, o.Namespace)
+		},
 	}
 }
 
@@ -41,7 +45,9 @@ func (c *Controller) define(ctx context.Context, kind *kinds.Kind, env subject.E
 	key := env.Object.Provider()
 	current, _ := c.Cluster.Provider(ctx, key) // a cache that fails knows of none
 	absent := resource.Define(env, nil, kind.Source)
-	switch loaded := c.Catalog.Get(key); {
+	switch loaded := env.Catalog.Get(key); {
+	case env.Catalog.Overlays(key):
+		return resource.Define(env, loaded, kind.Source), nil
 	case current == nil:
 	case !c.Shard.Has(current):
 		return absent, problem.ErrNotNow
@@ -75,10 +81,14 @@ func (c *Controller) defineModule(ctx context.Context, kind *kinds.Kind, env sub
 		return current != nil && c.Shard.Has(current)
 	}}
 	current, _ := c.Cluster.Module(ctx, c.Cluster.Cached, key)
-	if loaded := c.Catalog.Module(key); current != nil && c.Shard.Has(current) && loaded != nil && loaded.UID == current.UID && loaded.Generation >= current.Generation {
-		return module.Define(env, loaded, parts), nil
+	loaded := env.Catalog.Module(key)
+	if env.Catalog.Overlays(key) || current != nil && c.Shard.Has(current) && loaded != nil && loaded.UID == current.UID && loaded.Generation >= current.Generation {
+		return module.Define(env, loaded.For(env.Object, c.Cluster.PinOf(ctx, env.Object), func() int {
+			namespace, _ := c.Cluster.Namespace(ctx, env.Object.Namespace) // without it, the object is at worst in a later wave
+			return rollout.WaveOf(loaded.Spec.Rollout, namespace, env.Object.Labels)
+		}), parts), nil
 	}
-	absent := module.Define(env, nil, parts)
+	absent := module.Define(env, catalog.Serving{}, parts)
 	if current != nil {
 		return absent, problem.ErrNotNow
 	}
@@ -91,11 +101,12 @@ func (c *Controller) defineModule(ctx context.Context, kind *kinds.Kind, env sub
 	}
 	env.Watch.Watch(cluster.ModulesSource(kind.GroupKind))
 	modules, err := c.Cluster.ModulesOf(ctx, c.Cluster.Live, kind.GroupKind)
-	switch allowing := allowing(modules, key.Namespace); {
+	switch allowing := candidates(modules, key.Namespace); {
 	case err != nil || len(allowing) == 1:
 		return absent, problem.ErrStale
 	case len(allowing) > 1:
-		absent.Refusal = problem.Invalid("spec.moduleRef: name one of %s, such as %s", problem.NameSome(allowing), allowing[0].Ref())
+		absent.Refusal = problem.Invalid("spec.moduleRef: name one of %s, such as %s", problem.NameSome(allowing), allowing[0].Ref()).
+			Advise("Or ask their owner to give just one of them spec.default: true.")
 	default:
 		absent.Refusal = problem.New(v1alpha1.ReasonProviderNotAllowed, "No LotaModule of the kind %s serves the namespace %s", kind.Kind, key.Namespace).
 			Advise("Ask an administrator to add the namespace to its spec.allowedNamespaces.")
@@ -103,36 +114,54 @@ func (c *Controller) defineModule(ctx context.Context, kind *kinds.Kind, env sub
 	return absent, nil
 }
 
-// allowing returns the LotaModules that serve a namespace.
-func allowing(modules []v1alpha1.LotaModule, namespace string) (keys []object.Key) {
+// candidates returns the LotaModules that serve a namespace: those that are its default, or else all.
+func candidates(modules []v1alpha1.LotaModule, namespace string) []object.Key {
+	byDefault := map[bool][]object.Key{}
 	for _, m := range modules {
 		if object.Allows(m.Namespace, m.Spec.AllowedNamespaces, namespace) && m.DeletionTimestamp == nil {
-			keys = append(keys, object.ModuleKey(m.Namespace, m.Name))
+			byDefault[m.Spec.Default] = append(byDefault[m.Spec.Default], object.ModuleKey(m.Namespace, m.Name))
 		}
 	}
-	slices.SortFunc(keys, func(a, b object.Key) int { return strings.Compare(a.Ref(), b.Ref()) })
-	return keys
+	return slices.SortedFunc(slices.Values(byDefault[len(byDefault[true]) > 0]), object.CompareKeys)
 }
 
-// chooseModule gives an object that names no LotaModule the one in its record, or else the only one that allows its namespace.
+// chooseModule gives an object that names no LotaModule the one that has made its resources, unless it named that one then. Otherwise it gets the only candidate.
 func (c *Controller) chooseModule(ctx context.Context, kind *kinds.Kind, o *object.Object) error {
-	if kind.Type.Mode != tfschema.Module || o.Spec.ModuleRef != "" || o.Status.Module != "" && o.Status.StateSecret != "" {
+	if kind.Type.Mode != tfschema.Module || o.Spec.ModuleRef != "" {
 		return nil
+	}
+	pin, err := c.lastModuleOf(ctx, o)
+	modules, _ := c.Cluster.ModulesOf(ctx, c.Cluster.Cached, kind.GroupKind) // a cache that fails knows of none
+	switch candidates := candidates(modules, o.Namespace); {
+	case err != nil:
+		return err
+	case pin.Module != "" && (!pin.Named || o.Terminating()):
+		o.Chosen = object.ModuleNamed(o.Namespace, pin.Module)
+	case len(candidates) == 1:
+		o.Chosen = candidates[0]
+	default:
+		o.Chosen = object.ModuleKey(o.Namespace, "")
+	}
+	return nil
+}
+
+// lastModuleOf returns the pin of an object's record. For a record that has none, that has only the Module.
+func (c *Controller) lastModuleOf(ctx context.Context, o *object.Object) (state.Pin, error) {
+	if pin := c.Cluster.PinOf(ctx, o); pin.Module != "" && o.Status.StateSecret != "" {
+		return pin, nil
 	}
 	record, err := c.Records.Load(ctx, o.Key())
 	if from := o.MovedFrom(); record == nil && err == nil && from.Namespace == o.Namespace {
 		record, err = c.Records.Load(ctx, from)
 	}
-	modules, _ := c.Cluster.ModulesOf(ctx, c.Cluster.Cached, kind.GroupKind) // a cache that fails knows of none
-	switch allowing := allowing(modules, o.Namespace); {
+	switch {
 	case err != nil && !state.IsUnreadable(err):
-		return err
+		return state.Pin{}, err
 	case record != nil && record.Provider.Name != "":
-		o.Chosen = record.Provider
-	case len(allowing) == 1:
-		o.Chosen = allowing[0]
+		return state.Pin{Module: record.Provider.Ref(), Named: record.Module.Pin.Named}, nil
+	case o.Status.StateSecret != "": // its record is lost
+		return state.Pin{Module: o.Status.Module}, nil
 	default:
-		o.Chosen = object.ModuleKey(o.Namespace, "")
+		return state.Pin{}, nil
 	}
-	return nil
 }

@@ -16,7 +16,10 @@ import (
 	"github.com/lota-operator/lota/controllers/internal/cluster"
 	"github.com/lota-operator/lota/controllers/internal/lifetime"
 	objectcontroller "github.com/lota-operator/lota/controllers/object"
+	"github.com/lota-operator/lota/internal/catalog"
 	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/inputs"
+	"github.com/lota-operator/lota/internal/status"
 )
 
 const (
@@ -29,11 +32,15 @@ const (
 
 // Controller is keyed by LotaPreview. Its fields must be set.
 type Controller struct {
-	Cluster *cluster.Cluster
-	Objects *objectcontroller.Controller
-	Queue   priorityqueue.PriorityQueue[client.ObjectKey]
-	Life    *lifetime.Lifetime
-	Shard   lifetime.Shard
+	Cluster   *cluster.Cluster
+	Objects   *objectcontroller.Controller
+	Providers Providers
+	Modules   Modules
+	Catalog   *catalog.Catalog
+	Core      inputs.Core
+	Queue     priorityqueue.PriorityQueue[client.ObjectKey]
+	Life      *lifetime.Lifetime
+	Shard     lifetime.Shard
 }
 
 // Reconcile runs a preview that is not done, if it is this shard's, and removes one that is old.
@@ -63,12 +70,23 @@ func (c *Controller) Reconcile(ctx context.Context, key client.ObjectKey) (recon
 }
 
 func (c *Controller) run(ctx context.Context, p *v1alpha1.LotaPreview) error {
+	planning, cancel := context.WithTimeoutCause(ctx, longestRun, errors.New("the preview has run past its "+longestRun.String()))
+	defer cancel()
 	s, err := c.newSet(ctx, p)
+	if err == nil {
+		defer s.catalog.Discard()
+		if len(p.Spec.Servers) == 0 {
+			s.addFollowers() // which may be all that tells the shard
+		}
+		if !c.isOurs(ctx, p, s) {
+			return nil
+		}
+		err = c.complete(planning, p, s)
+	}
 	if refusal, refused := errors.AsType[refusal](err); refused {
 		p.Status = v1alpha1.LotaPreviewStatus{Done: true, Refusal: string(refusal)}
 		return c.Cluster.Cached.Status().Update(ctx, p)
-	}
-	if err != nil || !c.isOurs(ctx, s) {
+	} else if err != nil {
 		return err
 	}
 	p.Status = v1alpha1.LotaPreviewStatus{ServedBy: c.Shard.Lease(), Total: int32(len(s.members))}
@@ -76,7 +94,6 @@ func (c *Controller) run(ctx context.Context, p *v1alpha1.LotaPreview) error {
 		return err
 	}
 
-	planning, cancel := context.WithTimeoutCause(ctx, longestRun, errors.New("the preview has run past its "+longestRun.String()))
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -101,8 +118,13 @@ func (c *Controller) run(ctx context.Context, p *v1alpha1.LotaPreview) error {
 	return nil
 }
 
-// isOurs goes by the first object whose LotaProvider or LotaModule exists. With none, any shard can say so.
-func (c *Controller) isOurs(ctx context.Context, s *set) bool {
+// isOurs goes by the first LotaProvider or LotaModule that exists, of the preview's own or of its objects. With none, any shard can say so.
+func (c *Controller) isOurs(ctx context.Context, p *v1alpha1.LotaPreview, s *set) bool {
+	for _, previewed := range p.Spec.Servers {
+		if server, _ := c.Cluster.Server(ctx, keyOf(previewed), false); server != nil {
+			return c.Shard.Has(server)
+		}
+	}
 	for _, m := range s.members {
 		if m.object == nil {
 			continue
@@ -127,9 +149,7 @@ func bounded(results []v1alpha1.PreviewResult) []v1alpha1.PreviewResult {
 			room -= size
 			continue
 		}
-		r.Plan = &v1alpha1.Plan{
-			Action: r.Plan.Action, OmittedChanges: r.Plan.OmittedChanges + int32(len(r.Plan.Changes)), OmittedResources: r.Plan.OmittedResources + int32(len(r.Plan.Resources)),
-		}
+		r.Plan = status.Counted(r.Plan)
 	}
 	return results
 }

@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -81,7 +82,7 @@ func (s *set) planMember(ctx context.Context, m *member, needs []object.Key) {
 	if m.object == nil {
 		return
 	}
-	newInputs, touched := slices.ContainsFunc(m.object.KeySources(), s.isChanged), !m.follows || slices.ContainsFunc(m.object.References(), s.isPruned)
+	newInputs, touched := slices.ContainsFunc(m.object.KeySources(), s.isChanged), !m.follows || m.served || slices.ContainsFunc(m.object.References(), s.isPruned)
 	for _, key := range needs {
 		source, live := s.byKey[key], s.live[key]
 		<-source.done
@@ -92,8 +93,10 @@ func (s *set) planMember(ctx context.Context, m *member, needs []object.Key) {
 	case m.pruned:
 		m.prospect = s.withHeir(m.key, s.preview(ctx, m.object))
 	case newInputs || touched:
-		m.prospect = s.preview(ctx, m.object)
-		m.prospect.Follows = m.follows
+		if m.prospect = s.preview(ctx, m.object); m.served || !m.follows && m.prospect.Reason == v1alpha1.ReasonSuspended && s.usesOverlay(m.object) {
+			m.prospect = s.unlessBrokenNow(ctx, m.object, m.prospect)
+		}
+		m.prospect.Follows, m.prospect.Served = m.follows && !m.served, s.usesOverlay(m.object)
 		m.rewrites = newInputs || m.changes() || live == nil ||
 			!equality.Semantic.DeepEqual(live.Spec.WriteSecret, m.object.Spec.WriteSecret) || !equality.Semantic.DeepEqual(live.Spec.ValuesFrom, m.object.Spec.ValuesFrom)
 	}
@@ -128,6 +131,15 @@ func (s *set) Object(key object.Key) (*inputs.Foreseen, error) {
 	}
 }
 
+// Live implements inputs.Foresight.
+func (s *set) Live(manifest *object.Object) *object.Object {
+	live := cmp.Or(s.live[manifest.Key()], s.live[manifest.MovedFrom()])
+	if live == nil || live.Namespace != manifest.Namespace {
+		return nil
+	}
+	return live
+}
+
 func (m *member) isDone() bool {
 	select {
 	case <-m.done:
@@ -146,7 +158,8 @@ func (s *set) Key(source object.Key, key string) (document.Value, bool) {
 }
 
 // results leaves out the followers to which nothing would happen.
-func (s *set) results() (results []v1alpha1.PreviewResult) {
+func (s *set) results() []v1alpha1.PreviewResult {
+	results := slices.Clone(s.ofServers)
 	for _, m := range s.members {
 		if r := m.prospect.PreviewResult; r.Kind != "" && (!m.follows || r.Action != v1alpha1.PreviewNone || r.Reason != "") {
 			results = append(results, r)

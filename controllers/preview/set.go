@@ -15,6 +15,7 @@ import (
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	objectcontroller "github.com/lota-operator/lota/controllers/object"
+	"github.com/lota-operator/lota/internal/catalog"
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/reconcile"
@@ -39,6 +40,8 @@ type member struct {
 	object *object.Object
 	// follows is an object that is not among the manifests, and pruned one that would be deleted for that.
 	follows, pruned bool
+	// served says that it follows its LotaProvider or LotaModule.
+	served bool
 	// prospect may be read once done is closed. It has no Kind if the object needed no plan.
 	prospect reconcile.Prospect
 	// rewrites says that its writeSecret may get other values.
@@ -46,7 +49,7 @@ type member struct {
 	done     chan struct{}
 }
 
-// set is the members of one preview, and the namespace as it is now.
+// set is the members of one preview, and the objects of its namespaces as they are now.
 type set struct {
 	members []*member
 	byKey   map[object.Key]*member
@@ -56,9 +59,13 @@ type set struct {
 	// referrers has, for each object, the members that would refer to it.
 	referrers map[object.Key][]*member
 
-	// preview assesses one member.
-	preview func(context.Context, *object.Object) reconcile.Prospect
-	planned atomic.Int32
+	// catalog has the LotaProviders and LotaModules as they would be, and ofServers the results of those that it lacks.
+	catalog   *catalog.Catalog
+	ofServers []v1alpha1.PreviewResult
+
+	// preview assesses one member, and previewAsItIs an object with nothing changed.
+	preview, previewAsItIs func(context.Context, *object.Object) reconcile.Prospect
+	planned                atomic.Int32
 }
 
 func (c *Controller) newSet(ctx context.Context, p *v1alpha1.LotaPreview) (*set, error) {
@@ -72,12 +79,15 @@ func (c *Controller) newSet(ctx context.Context, p *v1alpha1.LotaPreview) (*set,
 	case !synced:
 		return nil, errNotSynced
 	}
-	s := &set{byKey: map[object.Key]*member{}, live: map[object.Key]*object.Object{}, sources: c.sourcesOf(ctx, p)}
+	s := &set{byKey: map[object.Key]*member{}, live: map[object.Key]*object.Object{}, sources: c.sourcesOf(ctx, p), catalog: c.Catalog.Overlay()}
 	s.preview = func(ctx context.Context, o *object.Object) reconcile.Prospect {
-		return c.Objects.Preview(ctx, new(*o), objectcontroller.World{Cluster: view{c.Cluster, s}, Holders: holders{view{c.Cluster, s}, o}, Foresight: s})
+		return c.Objects.Preview(ctx, new(*o), objectcontroller.World{Cluster: view{c.Cluster, s}, Holders: holders{view{c.Cluster, s}, o}, Foresight: s, Catalog: s.catalog})
+	}
+	s.previewAsItIs = func(ctx context.Context, o *object.Object) reconcile.Prospect {
+		return c.Objects.Preview(ctx, new(*o), objectcontroller.World{Cluster: c.Cluster, Holders: c.Cluster, Catalog: c.Catalog})
 	}
 	c.Cluster.Kinds.Each(func(u *unstructured.Unstructured) {
-		if u.GetNamespace() == p.Namespace {
+		if u.GetNamespace() == p.Namespace || len(p.Spec.Servers) > 0 && p.Spec.Everywhere && !slices.Contains(p.Spec.Except, u.GetNamespace()) {
 			if o, err := object.From(u); err == nil {
 				s.live[o.Key()] = o
 			}
@@ -92,13 +102,21 @@ func (c *Controller) newSet(ctx context.Context, p *v1alpha1.LotaPreview) (*set,
 			return nil, refuse("spec.objects[%d]: %v", i, err)
 		}
 	}
-	if err := s.addPruned(p.Spec.Prune); err != nil {
+	if err := s.addPruned(p.Namespace, p.Spec.Prune); err != nil {
 		return nil, refuse("spec.prune: %v", err)
 	}
-	if s.addFollowers(); len(s.members) > mostMembers {
-		return nil, refuse("it touches %d objects, and a preview may touch %d", len(s.members), mostMembers)
-	}
 	return s, nil
+}
+
+// complete adds all that follows from the manifests. It may take long, since it fetches modules and installs providers.
+func (c *Controller) complete(ctx context.Context, p *v1alpha1.LotaPreview, s *set) error {
+	if err := c.addServers(ctx, p, s); err != nil {
+		return err
+	}
+	if s.addFollowers(); len(s.members) > mostMembers {
+		return refuse("it touches %d objects, and a preview may touch %d", len(s.members), mostMembers)
+	}
+	return nil
 }
 
 func (s *set) add(m *member) {
@@ -133,7 +151,7 @@ func (s *set) addManifest(namespace string, u *unstructured.Unstructured) error 
 
 func (m *member) fail(reason, message string) {
 	m.object, m.prospect.PreviewResult = nil, v1alpha1.PreviewResult{
-		Group: m.key.Group, Kind: m.key.Kind, Name: m.key.Name, Action: v1alpha1.PreviewFail, Reason: reason, Message: fmt.Sprintf("%.1000s", message),
+		Group: m.key.Group, Kind: m.key.Kind, Namespace: m.key.Namespace, Name: m.key.Name, Action: v1alpha1.PreviewFail, Reason: reason, Message: fmt.Sprintf("%.1000s", message),
 	}
 }
 
@@ -155,7 +173,7 @@ func (s *set) applied(o *object.Object) *object.Object {
 	return o
 }
 
-// others returns, in order, the objects of the namespace that are no members, and are not being deleted.
+// others returns, in order, the objects that are no members, and are not being deleted.
 func (s *set) others() (others []*object.Object) {
 	for key, o := range s.live {
 		if s.byKey[key] == nil && !o.Terminating() {
@@ -166,13 +184,13 @@ func (s *set) others() (others []*object.Object) {
 	return others
 }
 
-func (s *set) addPruned(text string) error {
+func (s *set) addPruned(namespace, text string) error {
 	selector, err := labels.Parse(text)
 	if err != nil || selector.Empty() {
 		return err
 	}
 	for _, o := range s.others() {
-		if selector.Matches(labels.Set(o.Labels)) {
+		if o.Namespace == namespace && selector.Matches(labels.Set(o.Labels)) {
 			deleted := *o
 			deleted.DeletionTimestamp = new(metav1.Now())
 			s.add(&member{key: o.Key(), object: &deleted, pruned: true})

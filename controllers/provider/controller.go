@@ -12,6 +12,7 @@ import (
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/controllers/internal/server"
 	"github.com/lota-operator/lota/internal/catalog"
+	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/runner"
 )
@@ -68,4 +69,18 @@ func (r *run) OfferToDelete(ctx context.Context) error {
 
 func (r *run) Withdraw() {
 	r.Catalog.Put(r.Key, &catalog.Provider{LotaProvider: r.provider.DeepCopy(), Concurrency: 1, Trouble: v1alpha1.ReasonInUse})
+}
+
+func (r *run) Forget(context.Context) error { return nil }
+
+// Candidate returns a LotaProvider as it would be served, for a preview. It writes nothing. Its error is fit to be shown.
+func (c *Controller) Candidate(ctx context.Context, p *v1alpha1.LotaProvider, core inputs.Core) (*catalog.Provider, error) {
+	p.Status.ObservedGeneration = p.Generation // which keeps a slow install from writing a status
+	r := &run{Run: c.Aside(object.ProviderKey(p.Namespace, p.Name), core), Settings: c.Settings, provider: p}
+	served, err := r.load(ctx)
+	if err != nil {
+		return nil, r.Explain(err)
+	}
+	r.compileRules(served)
+	return served, r.Explain(catalog.RulesProblem(served.BrokenRules))
 }

@@ -24,16 +24,8 @@ import (
 
 // offer installs the provider, resolves its settings, and hands both to its objects.
 func (r *run) offer(ctx context.Context) (*install.Package, error) {
-	engine := cmp.Or(r.provider.Spec.Engine, r.DefaultEngine)
-	s := &catalog.Provider{
-		LotaProvider: r.provider.DeepCopy(),
-		Concurrency:  cmp.Or(int(r.provider.Spec.Concurrency), catalog.DefaultConcurrency[engine]),
-		Engine:       r.Metrics.Measure(r.Engines[engine], r.Key.Ref()),
-	}
-	pkg, err := r.install(ctx)
-	if s.Package = pkg; err == nil {
-		s.Connection, err = r.configure(ctx, pkg, s.Engine)
-	}
+	s, err := r.load(ctx)
+	pkg := s.Package
 	if errors.Is(err, problem.ErrNotNow) {
 		return nil, err
 	}
@@ -53,10 +45,24 @@ func (r *run) offer(ctx context.Context) (*install.Package, error) {
 	return pkg, cmp.Or(err, catalog.RulesProblem(s.BrokenRules))
 }
 
+// load returns as much of the provider as can be had, with its spec as it is.
+func (r *run) load(ctx context.Context) (s *catalog.Provider, err error) {
+	engine := cmp.Or(r.provider.Spec.Engine, r.DefaultEngine)
+	s = &catalog.Provider{
+		LotaProvider: r.provider.DeepCopy(),
+		Concurrency:  cmp.Or(int(r.provider.Spec.Concurrency), catalog.DefaultConcurrency[engine]),
+		Engine:       r.Metrics.Measure(r.Engines[engine], r.Key.Ref()),
+	}
+	if s.Package, err = r.install(ctx); err == nil {
+		s.Connection, err = r.configure(ctx, s.Package, s.Engine)
+	}
+	return s, err
+}
+
 // lastGood returns what was served before a mistake in the spec, or nil. A source that has gone is no
 // such mistake: taking a Secret away is how its owner stops its use.
 func (r *run) lastGood(ctx context.Context, reason string) *catalog.Connection {
-	if reason != v1alpha1.ReasonInvalidSpec && reason != v1alpha1.ReasonInstallFailed || r.NewResolver(r.Watch, &r.Redactor).LacksASource(ctx, r.provider) {
+	if reason != v1alpha1.ReasonInvalidSpec && reason != v1alpha1.ReasonInstallFailed || r.Resolver().LacksASource(ctx, r.provider) {
 		return nil
 	}
 	if old := r.Catalog.Get(r.Key); old != nil && old.UID == r.provider.UID && old.Connection != nil {
@@ -150,7 +156,7 @@ func (r *run) configure(ctx context.Context, pkg *install.Package, engine runner
 
 // resolveSettings returns ErrNotNow for the first few requests in a row that fail. The objects go on meanwhile with the settings that they have.
 func (r *run) resolveSettings(ctx context.Context, pkg *install.Package) (settings inputs.Settings, err error) {
-	resolver := r.NewResolver(r.Watch, &r.Redactor)
+	resolver := r.Resolver()
 	if len(object.ProviderReferences(r.provider)) > 0 {
 		resolver.HasState = r.Cluster.MayBeTagged(ctx, state.UsesTag(r.Key))
 	}

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/approval"
 	"github.com/lota-operator/lota/internal/crdgen"
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/object"
@@ -21,12 +21,25 @@ type Terms struct {
 	UID                types.UID
 	Generation         int64
 	Defaults           v1alpha1.Policy
+	Authority          approval.Authority
 	Suspended, Deleted bool
 }
 
-// TermsOf returns the terms of a LotaProvider or a LotaModule whose spec has these defaults and this suspend.
-func TermsOf(o metav1.Object, defaults v1alpha1.Policy, suspended bool) Terms {
-	return Terms{o.GetUID(), o.GetGeneration(), defaults, suspended, o.GetDeletionTimestamp() != nil}
+// TermsOfProvider returns those of a LotaProvider.
+func TermsOfProvider(p *v1alpha1.LotaProvider) Terms {
+	authority := approval.Authority{Server: object.ProviderKey(p.Namespace, p.Name), Enforce: p.Spec.Enforce}
+	return Terms{p.UID, p.Generation, p.Spec.Defaults, authority, p.Spec.Suspend, p.DeletionTimestamp != nil}
+}
+
+// TermsOfModule returns those of a LotaModule.
+func TermsOfModule(m *v1alpha1.LotaModule) Terms {
+	authority := approval.Authority{Server: object.ModuleKey(m.Namespace, m.Name), Enforce: m.Spec.Enforce}
+	return Terms{m.UID, m.Generation, m.Spec.Defaults, authority, m.Spec.Suspend, m.DeletionTimestamp != nil}
+}
+
+// Same reports whether both are of one generation of one object.
+func (t Terms) Same(other Terms) bool {
+	return t.UID == other.UID && t.Generation == other.Generation && t.Deleted == other.Deleted
 }
 
 // NotReady is the problem of a LotaProvider or a LotaModule that cannot be used yet. The binding has no name unless a module uses it.

@@ -3,6 +3,7 @@
 package catalog
 
 import (
+	"reflect"
 	"sync"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -44,6 +45,8 @@ type Catalog struct {
 	LacksSandbox bool
 
 	watches *schedule.Watches
+	// under is set in an Overlay.
+	under *Catalog
 
 	mu        sync.RWMutex
 	providers map[object.Key]*Provider
@@ -56,10 +59,36 @@ func New(watches *schedule.Watches) *Catalog {
 	return &Catalog{watches: watches, providers: map[object.Key]*Provider{}, modules: map[object.Key]*Module{}, reason: map[object.Key]string{}}
 }
 
+// Overlay returns a catalog for a preview. What is put into it hides what this one has, and wakes nothing.
+func (c *Catalog) Overlay() *Catalog {
+	overlay := New(schedule.NewWatches(func(object.Key, bool) {}))
+	overlay.LacksSandbox, overlay.under = c.LacksSandbox, c
+	return overlay
+}
+
+// Discard frees the processes that only an Overlay has used.
+func (c *Catalog) Discard() {
+	for key, p := range c.providers {
+		if live := c.under.Get(key); live == nil || live.Connection == nil || live.Package != p.Package || !reflect.DeepEqual(live.Connection.Resolved, p.Connection.Resolved) {
+			p.retire()
+		}
+	}
+}
+
+// Overlays reports whether this is an Overlay into which a provider or a module has been put.
+func (c *Catalog) Overlays(key object.Key) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.under != nil && (c.providers[key] != nil || c.modules[key] != nil)
+}
+
 // Get returns a provider, or nil.
 func (c *Catalog) Get(key object.Key) *Provider {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
+	if c.providers[key] == nil && c.under != nil {
+		return c.under.Get(key)
+	}
 	return c.providers[key]
 }
 

@@ -22,15 +22,20 @@ type Module struct {
 	Rules  rules.Set
 	// BrokenRules names those that do not compile.
 	BrokenRules error
-	// Version is nil if there is none that can be served, and Trouble is the reason why.
+	// Version is the one that new objects get. It is nil if that cannot be served, and Trouble is the reason why.
 	Version *ModuleVersion
 	Trouble string
+	// Revisions says which the others get. It is nil in a preview, where all get Version.
+	Revisions *Revisions
 }
 
 // Module returns a module, or nil.
 func (c *Catalog) Module(key object.Key) *Module {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
+	if c.modules[key] == nil && c.under != nil {
+		return c.under.Module(key)
+	}
 	return c.modules[key]
 }
 
@@ -40,7 +45,8 @@ func (c *Catalog) PutModule(key object.Key, m *Module) {
 	old := c.modules[key]
 	c.modules[key] = m
 	c.mu.Unlock()
-	if old == nil || old.UID != m.UID || old.Generation != m.Generation || !old.Version.Same(m.Version) || old.Trouble != m.Trouble {
+	if old == nil || old.UID != m.UID || old.Generation != m.Generation || !old.Version.Same(m.Version) || old.Trouble != m.Trouble ||
+		!old.Revisions.serveAlike(m.Revisions) {
 		c.watches.Notify(key, false)
 	}
 }

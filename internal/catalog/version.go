@@ -21,7 +21,9 @@ import (
 
 // ModuleVersion is what a module's objects are planned with.
 type ModuleVersion struct {
+	// Revision is an id that follows from the content, and Number is that of the revision, once it has one.
 	Revision string
+	Number   int32
 	// Source is without the files themselves.
 	Source v1alpha1.ModuleSource
 	Tree   *install.Tree
@@ -32,7 +34,7 @@ type ModuleVersion struct {
 
 // Same reports whether objects would be planned alike with both.
 func (v *ModuleVersion) Same(other *ModuleVersion) bool {
-	return v == other || v != nil && other != nil && v.Revision == other.Revision && reflect.DeepEqual(v.Fixed, other.Fixed)
+	return v == other || v != nil && other != nil && v.Revision == other.Revision && v.Number == other.Number && reflect.DeepEqual(v.Fixed, other.Fixed)
 }
 
 // NewModuleVersion checks the spec of a LotaModule in a namespace against its files. It reads nothing else, so Fixed is left to set.

@@ -27,7 +27,10 @@ func ForModule(spec *v1alpha1.LotaModuleSpec, schema *tfschema.Resource) (Provid
 
 // The shared fields that only one of the two sorts of kind has.
 var (
-	ofModules   = []string{"spec.moduleRef", "spec.lifecycle.imports", "status.module", "status.moduleRevision", "status.resources", "status.plan.resources", "status.plan.omittedResources"}
+	ofModules = []string{
+		"spec.moduleRef", "spec.lifecycle.imports", "status.module", "status.moduleRevision", "status.revision", "status.resources",
+		"status.plan.resources", "status.plan.omittedResources", "status.plan.omittedActions",
+	}
 	ofResources = []string{
 		"spec.provider", "spec.lifecycle.importID", "spec.lifecycle.importIDFrom", "spec.lifecycle.expectID", "spec.lifecycle.createBeforeDestroy", "status.id",
 	}

@@ -18,6 +18,8 @@ type Foresight interface {
 	Key(source object.Key, key string) (content document.Value, foreseen bool)
 	// Object returns nil for an object that is not foreseen.
 	Object(key object.Key) (*Foreseen, error)
+	// Live returns the object that has a manifest's resource now, or nil.
+	Live(manifest *object.Object) *object.Object
 }
 
 // Foreseen is an object's resource as it will be.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -26,7 +27,10 @@ func (r *Resolver) ImportID(ctx context.Context, o *object.Object) (id string, e
 		if id != "" {
 			return "", problem.Invalid("%s: set this or importID, not both", field)
 		}
-		v, err := r.read(ctx, o.Namespace, field, *lifecycle.ImportIDFrom)
+		isLive := r.sameAsLive(o, func(live *object.Object) bool {
+			return reflect.DeepEqual(live.Spec.Lifecycle.ImportIDFrom, lifecycle.ImportIDFrom)
+		})
+		v, err := r.readAs(ctx, o.Namespace, field, *lifecycle.ImportIDFrom, !isLive)
 		if err != nil {
 			return "", err
 		}

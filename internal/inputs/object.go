@@ -89,6 +89,8 @@ type entry struct {
 	field    string
 	target   tfschema.Location
 	template *template
+	// isNew is as in a value.
+	isNew bool
 }
 
 // Resolve returns an object's inputs. It checks all that it can before it reads
@@ -131,15 +133,23 @@ func (r *Resolver) Resolve(ctx context.Context, o *object.Object, resource *tfsc
 			in.nullInSpec = append(in.nullInSpec, name)
 		}
 	}
+	var trusted []document.Path
 	for _, e := range entries {
+		e.isNew = !r.isLive(o, e.ValueFrom, resource.Mode)
 		v, err := r.evaluate(ctx, o.Namespace, e, in)
 		if err != nil {
 			return nil, err
+		} else if e.TargetPath != "" && !v.isNew {
+			trusted = append(trusted, e.target.Path)
 		}
 		if arguments, err = in.use(arguments, e, v, &r.budget); err != nil {
 			return nil, err
 		}
 	}
+	if len(in.SecretPaths) > 0 && !r.sameAsLive(o, func(live *object.Object) bool { return live.Spec.Lifecycle.ExpectID == o.Spec.Lifecycle.ExpectID }) {
+		in.expectID = nil
+	}
+	arguments = r.withoutGuesses(o, arguments, resource.Block, trusted)
 	decode := resource.Decode
 	if o.Observes() && resource.Mode == tfschema.Managed {
 		decode = resource.DecodePartial

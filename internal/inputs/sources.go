@@ -58,6 +58,8 @@ type Resolver struct {
 
 	// Foresight is set for a preview. Values may then be document.Unknown.
 	Foresight Foresight
+	// FedFromSecrets are the paths that have ever been, as the dependent's record has them.
+	FedFromSecrets []string
 
 	budget        budget
 	records       map[object.Key]*state.Record
@@ -68,6 +70,8 @@ type Resolver struct {
 type value struct {
 	content document.Value
 	secret  bool
+	// isNew says, in a preview, that the live object does not get it in this way.
+	isNew bool
 	// parts are its own secret texts, and reads the inputs that its template may have read.
 	parts, reads []string
 }
@@ -92,7 +96,12 @@ func sourcesIn(s v1alpha1.ValueSource) int {
 }
 
 // read resolves the source in the named field.
-func (r *Resolver) read(ctx context.Context, namespace, field string, source v1alpha1.ValueSource) (v value, err error) {
+func (r *Resolver) read(ctx context.Context, namespace, field string, source v1alpha1.ValueSource) (value, error) {
+	return r.readAs(ctx, namespace, field, source, false)
+}
+
+// readAs is read for a source that may be new to a previewed object. A secret from that is unknown.
+func (r *Resolver) readAs(ctx context.Context, namespace, field string, source v1alpha1.ValueSource, isNew bool) (v value, err error) {
 	switch {
 	case sourcesIn(source) != 1:
 		return v, problem.Invalid("%s: set exactly one of secretKeyRef, configMapKeyRef and resourceRef", field)
@@ -103,6 +112,9 @@ func (r *Resolver) read(ctx context.Context, namespace, field string, source v1a
 		v, err = r.readKey(ctx, object.ConfigMapKey(namespace, source.ConfigMapKeyRef.Name), source.ConfigMapKeyRef.Key, r.configMapData)
 	default:
 		v, err = r.readAttribute(ctx, namespace, field, *source.ResourceRef)
+	}
+	if v.isNew = isNew; isNew && v.secret {
+		v.content, v.parts = document.Unknown{}, nil
 	}
 	if text, ok := document.Text(v.content); ok && v.secret {
 		v.parts = append(v.parts, text)

@@ -19,7 +19,7 @@ func (r *Resolver) evaluate(ctx context.Context, namespace string, e entry, in *
 		return value{}, nil
 	}
 	if e.template == nil {
-		v, err := r.read(ctx, namespace, e.field, e.ValueSource)
+		v, err := r.readAs(ctx, namespace, e.field, e.ValueSource, e.isNew)
 		if null, isNull := errors.AsType[nullAttribute](err); isNull && (in.ofModule || null.ofModule) {
 			return value{}, nil
 		}
@@ -28,6 +28,9 @@ func (r *Resolver) evaluate(ctx context.Context, namespace string, e entry, in *
 	in.templates = append(in.templates, e.template)
 	v := value{content: document.Unknown{}, reads: in.readBy(e.template)}
 	v.secret = slices.ContainsFunc(v.reads, func(name string) bool { return in.named[name].secret })
+	if v.isNew = e.isNew || slices.ContainsFunc(v.reads, func(name string) bool { return in.named[name].isNew }); v.isNew && v.secret {
+		return v, nil
+	}
 	if r.Foresight != nil && slices.ContainsFunc(v.reads, func(name string) bool { return document.HoldsUnknown(in.scope[name]) }) {
 		return v, nil
 	}

@@ -55,6 +55,11 @@ func (i *Installer) FetchModule(ctx context.Context, source ModuleSource) (*Tree
 	if err := arrange(dir); err != nil {
 		return nil, err
 	}
+	return i.cacheModule(ctx, dir)
+}
+
+// cacheModule moves a tree into the cache.
+func (i *Installer) cacheModule(ctx context.Context, dir string) (*Tree, error) {
 	digest, err := digestOf(dir)
 	if err != nil {
 		return nil, err

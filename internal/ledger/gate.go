@@ -44,6 +44,8 @@ const (
 	UnknownAction Cause = "UnknownAction"
 	// OldCopyInUse is the deletion of an old copy that other objects have yet to move off.
 	OldCopyInUse Cause = "OldCopyInUse"
+	// HeldByRule is a change of a plan that a rule holds.
+	HeldByRule Cause = "HeldByRule"
 	// Replacement is a replacement that the policy does not allow unasked.
 	Replacement Cause = "Replacement"
 	// Removal is a resource that would be destroyed or let go, while its object stays.
@@ -71,6 +73,8 @@ type Policy struct {
 	// AutoApprove has the paths that may force a replacement, and AutoApproveAddresses globs over the addresses that may be destroyed.
 	AutoApprove          []document.Path
 	AutoApproveAddresses []string
+	// HeldByRule says that a rule of its LotaProvider or LotaModule holds the plan, whatever the author allows.
+	HeldByRule bool
 	// DeletedAt is zero unless the object is being deleted.
 	DeletedAt time.Time
 }
@@ -116,6 +120,7 @@ var rules = []struct {
 	{WithoutFiles, everyPolicy, func(t trial) bool { return t.Destroys() && t.WithoutFiles }},
 	{UnknownAction, everyPolicy, func(t trial) bool { return t.Unfamiliar != "" }},
 	{OldCopyInUse, everyPolicy, func(t trial) bool { return t.Destroys() && t.InUse }},
+	{HeldByRule, everyPolicy, func(t trial) bool { return t.HeldByRule && t.actsAnew() }},
 
 	{Replacement, unlessNever, func(t trial) bool { return t.Action == runner.Replace && t.Unfamiliar == "" && !t.autoApproved() }},
 	{Removal, unlessNever, func(t trial) bool {
@@ -173,6 +178,14 @@ func Approvable(p Plan, holds []Hold) bool {
 			return h.Cause == CreateCutOff && (h.Change.Action.Creates() || h.Change.Address.Named())
 		})
 	}
+}
+
+// AreOfPolicy reports whether holds are there only because someone has asked for them, and not because LOTA is in doubt.
+// An approval of a rollout lifts no others.
+func AreOfPolicy(holds []Hold) bool {
+	return !slices.ContainsFunc(holds, func(h Hold) bool {
+		return !slices.Contains([]Cause{HeldByRule, Replacement, Removal, PolicyAlways}, h.Cause)
+	})
 }
 
 // trial is one change, with all that a rule may look at.

@@ -16,7 +16,7 @@ func RequestsDiffer(before, after metav1.Object) bool {
 	old, now := before.GetAnnotations(), after.GetAnnotations()
 	return slices.ContainsFunc([]string{
 		v1alpha1.AnnotationApprove, v1alpha1.AnnotationReconcile, v1alpha1.AnnotationReplace, v1alpha1.AnnotationUntaint, v1alpha1.AnnotationForget,
-		v1alpha1.AnnotationAcceptRestore,
+		v1alpha1.AnnotationAcceptRestore, v1alpha1.AnnotationRollout,
 	}, func(name string) bool { return strings.TrimSpace(old[name]) != strings.TrimSpace(now[name]) })
 }
 

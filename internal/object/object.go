@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
@@ -69,6 +70,19 @@ func ModuleKey(namespace, name string) Key {
 
 // IsModule reports whether the key is that of a LotaModule.
 func (k Key) IsModule() bool { return k == ModuleKey(k.Namespace, k.Name) }
+
+// IsGenerated is false of a key whose kind is one of LOTA's own.
+func (k Key) IsGenerated() bool { return k.Group != v1alpha1.GroupVersion.Group }
+
+// Subject returns the key with the UID of one object of that name.
+func (k Key) Subject(uid types.UID) v1alpha1.Subject {
+	return v1alpha1.Subject{Group: k.Group, Kind: k.Kind, Namespace: k.Namespace, Name: k.Name, UID: uid}
+}
+
+// KeyOfSubject undoes Subject.
+func KeyOfSubject(s v1alpha1.Subject) Key {
+	return Key{Group: s.Group, Kind: s.Kind, Namespace: s.Namespace, Name: s.Name}
+}
 
 // Ref returns the key as namespace/name, or "" for the zero Key.
 func (k Key) Ref() string {
@@ -265,4 +279,12 @@ func (o *Object) Policy(defaults v1alpha1.Policy) Policy {
 		OnMissing:       cmp.Or(own.OnMissing, defaults.OnMissing, v1alpha1.OnMissingRecreate),
 		Interval:        max(interval, MinInterval),
 	}
+}
+
+// LifecycleUnder returns the object's lifecycle with every default filled in.
+func (o *Object) LifecycleUnder(defaults v1alpha1.Policy) v1alpha1.Lifecycle {
+	lifecycle, policy := o.Spec.Lifecycle, o.Policy(defaults)
+	lifecycle.Policy = v1alpha1.Policy{RequireApproval: policy.RequireApproval, OnDelete: policy.OnDelete, OnMissing: policy.OnMissing, Interval: policy.Interval.String()}
+	lifecycle.Mode = cmp.Or(lifecycle.Mode, v1alpha1.ModeManage)
+	return lifecycle
 }

@@ -4,14 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/approval"
 	"github.com/lota-operator/lota/internal/plugin/render"
 )
 
-type approval struct {
+type approving struct {
 	*app
 	change
 	color  colorMode
@@ -20,7 +22,7 @@ type approval struct {
 }
 
 func (a *app) approveCommand() *cobra.Command {
-	o := &approval{app: a}
+	o := &approving{app: a}
 	cmd := &cobra.Command{
 		Use:   "approve",
 		Short: "Show the plans that wait, ask, approve them, and wait for the result",
@@ -41,7 +43,7 @@ func (a *app) approveCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *approval) run(ctx context.Context, args []string) error {
+func (o *approving) run(ctx context.Context, args []string) error {
 	c, picked, err := o.pickSome(o.app, args)
 	if err != nil {
 		return err
@@ -79,7 +81,7 @@ func (o *approval) run(ctx context.Context, args []string) error {
 }
 
 // check returns why the object's plan cannot be approved, or nil.
-func (o *approval) check(l *live) error {
+func (o *approving) check(l *live) error {
 	plan, reason := l.Status.Plan, l.Ready().Reason
 	uncertain := reason == v1alpha1.ReasonStateLost || reason == v1alpha1.ReasonCreateOutcomeUnknown
 	switch {
@@ -106,11 +108,20 @@ func approve(ctx context.Context, c *cluster, shown *live) (*live, goal, error) 
 	if now == nil || !waits(now) || now.Generation != shown.Generation {
 		return nil, nil, fmt.Errorf("%s changed after its plan was shown, so that was not approved: review it again", shown.Key())
 	}
-	patched, err := c.annotate(ctx, shown, v1alpha1.AnnotationApprove, id)
+	patched, err := c.sign(ctx, shown, id, shown.Status.Plan.ApproveIn)
+	was := now.Ready()
 	return patched, func(l *live) (bool, error) {
-		if waits(l) && l.Ready().Reason == shown.Ready().Reason {
-			return false, nil
+		if ready := l.Ready(); waits(l) && ready.Reason == was.Reason {
+			return refusedApproval(l, was.Message, ready.Message)
 		}
 		return settled(l)
 	}, err
+}
+
+// refusedApproval is the goal's answer for a plan that still waits. The operator says so if it does not count a LotaApproval.
+func refusedApproval(l *live, before, now string) (bool, error) {
+	if now != before && strings.Contains(now, approval.Refused) {
+		return true, fmt.Errorf("%s still waits: %s", l.Key(), render.Line(now))
+	}
+	return false, nil
 }

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,6 +53,8 @@ type cluster struct {
 	// kinds are LOTA's, LotaProvider and LotaModule included.
 	kinds       map[schema.GroupKind]schema.GroupVersionResource
 	hasPreviews bool
+	// user is who the caller is, once that has been asked.
+	user *authenticationv1.UserInfo
 	// clusterWide are the kinds, of any group, that have no namespace.
 	clusterWide []schema.GroupKind
 }
@@ -90,6 +94,8 @@ func (a *app) connect() (*cluster, error) {
 				c.clusterWide = append(c.clusterWide, version.WithKind(r.Kind).GroupKind())
 			} else if version.WithResource(r.Name) == previews {
 				c.hasPreviews = true
+			} else if slices.Contains([]schema.GroupVersionResource{runs, approvals}, version.WithResource(r.Name)) {
+				continue
 			} else if strings.HasSuffix(version.Group, "."+v1alpha1.Domain) && !strings.Contains(r.Name, "/") {
 				c.kinds[version.WithKind(r.Kind).GroupKind()] = version.WithResource(r.Name)
 			}
@@ -115,12 +121,21 @@ func decode(u *unstructured.Unstructured) (*live, error) {
 func (l *live) isCurrent() bool { return l.Status.ObservedGeneration == l.Generation }
 
 // as converts an object to its Go type.
-func as[T v1alpha1.LotaProvider | v1alpha1.LotaModule | v1alpha1.LotaPreview | corev1.ConfigMap | corev1.Secret](u *unstructured.Unstructured) (*T, error) {
+func as[T v1alpha1.LotaProvider | v1alpha1.LotaModule | v1alpha1.LotaPreview | v1alpha1.LotaRun | corev1.ConfigMap | corev1.Secret](u *unstructured.Unstructured) (*T, error) {
 	var typed T
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &typed); err != nil {
 		return nil, fmt.Errorf("%s %s: %w", u.GetKind(), u.GetName(), err)
 	}
 	return &typed, nil
+}
+
+// create makes an object of one of LOTA's own kinds.
+func (c *cluster) create(ctx context.Context, kind schema.GroupVersionResource, o metav1.Object) (*unstructured.Unstructured, error) {
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(o)
+	if err != nil {
+		return nil, err
+	}
+	return c.objects.Resource(kind).Namespace(o.GetNamespace()).Create(ctx, &unstructured.Unstructured{Object: content}, metav1.CreateOptions{FieldManager: fieldManager})
 }
 
 // mustGet returns a LotaProvider or a LotaModule, which must exist.

@@ -97,10 +97,11 @@ func parseSince(text string) (time.Time, error) {
 
 func listHistory(out io.Writer, changes []pastChange) error {
 	table := printers.GetNewTabWriter(out)
-	_, _ = fmt.Fprintln(table, "TIME\tNAMESPACE\tOBJECT\tACTION\tCAUSE\tPLAN\tPATHS") // Flush reports it
+	_, _ = fmt.Fprintln(table, "TIME\tNAMESPACE\tOBJECT\tACTION\tCAUSE\tREVISION\tPLAN\tAPPROVED BY\tPATHS") // Flush reports it
 	for _, c := range changes {
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s/%s\t%s\t%s\t%s\t%s\n", c.Time.UTC().Format(time.RFC3339), c.Object.Namespace, c.Object.Kind, c.Object.Name,
-			render.Line(c.Action), render.Line(string(c.Cause)), render.Line(c.PlanID), render.Line(strings.Join(c.Paths, ", ")))
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s/%s\t%s\t%s\t%s\t%s\t%s\t%s\n", c.Time.UTC().Format(time.RFC3339), c.Object.Namespace, c.Object.Kind, c.Object.Name,
+			render.Line(c.Action), render.Line(string(c.Cause)), strings.TrimPrefix(fmt.Sprint(c.Revision), "0"), render.Line(c.PlanID), render.Line(c.ApprovedBy),
+			render.Line(strings.Join(c.Paths, ", ")))
 	}
 	return table.Flush()
 }

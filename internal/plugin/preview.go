@@ -12,8 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -40,16 +39,22 @@ func (o *planning) preview(ctx context.Context) (changes bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	results, err := o.addServers(ctx, c, manifests, specs)
+	if err != nil {
+		return false, err
+	}
 	ctx, cancel := withTimeout(ctx, o.timeout)
 	defer cancel()
-	var results []render.Previewed
 	for _, namespace := range slices.Sorted(maps.Keys(specs)) {
 		found, err := c.runPreview(ctx, namespace, specs[namespace])
 		if err != nil {
 			return false, fmt.Errorf("the preview in the namespace %s: %w", namespace, cmp.Or(context.Cause(ctx), err))
 		}
 		for _, result := range found {
-			results = append(results, render.Previewed{Namespace: namespace, PreviewResult: result})
+			result.Namespace = cmp.Or(result.Namespace, namespace)
+			if isGenerated(schema.GroupKind{Group: result.Group}) || !slices.Contains(results, render.Previewed(result)) { // each preview says the same of a LotaModule
+				results = append(results, render.Previewed(result))
+			}
 		}
 	}
 	switch o.output {
@@ -72,14 +77,11 @@ func (c *cluster) runPreview(ctx context.Context, namespace string, spec *v1alph
 		return nil, fmt.Errorf("it would have %d objects and %d KiB, and may have %d and %d: preview fewer files at once",
 			len(spec.Objects), size>>10, v1alpha1.MostPreviewObjects, v1alpha1.MostPreviewBytes>>10)
 	}
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v1alpha1.LotaPreview{
-		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "LotaPreview"}, ObjectMeta: metav1.ObjectMeta{GenerateName: "plan-"}, Spec: *spec,
-	})
-	if err != nil {
-		return nil, err
-	}
 	client := c.objects.Resource(previews).Namespace(namespace)
-	created, err := client.Create(ctx, &unstructured.Unstructured{Object: content}, metav1.CreateOptions{FieldManager: fieldManager})
+	created, err := c.create(ctx, previews, &v1alpha1.LotaPreview{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "LotaPreview"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "plan-"}, Spec: *spec,
+	})
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil, errors.New("the namespace does not exist: create it first")

@@ -52,13 +52,13 @@ func (o *planning) previewSpecs(ctx context.Context, c *cluster, manifests []val
 			if ours && isGenerated(kindOf(key)) {
 				o.tell("warning: %s does not match --selector, so it is left out", render.Line(key.String()))
 			}
-		case ours && !isGenerated(kindOf(key)):
-			o.tell("warning: %s is not previewed: its objects are planned with the one in the cluster", render.Line(key.String()))
+		case ours && !isGenerated(kindOf(key)): // see addServers
 		case ours && o.hasProvider(object.ProviderOf(m.Unstructured)):
 			spec := specOf(key.Namespace)
 			spec.Objects = append(spec.Objects, runtime.RawExtension{Raw: document.Marshal(m.Object)})
 		case key == object.ConfigMapKey(key.Namespace, key.Name):
-			err = addConfigMap(specOf(key.Namespace), m.Unstructured)
+			spec := specOf(key.Namespace)
+			spec.ConfigMaps, err = withConfigMap(spec.ConfigMaps, m.Unstructured)
 		case key == object.SecretKey(key.Namespace, key.Name):
 			err = c.addSecret(ctx, specOf(key.Namespace), m.Unstructured)
 		}
@@ -73,17 +73,16 @@ func (o *planning) previewSpecs(ctx context.Context, c *cluster, manifests []val
 	return specs, nil
 }
 
-func addConfigMap(spec *v1alpha1.LotaPreviewSpec, u *unstructured.Unstructured) error {
+func withConfigMap(others []v1alpha1.PreviewConfigMap, u *unstructured.Unstructured) ([]v1alpha1.PreviewConfigMap, error) {
 	configMap, err := as[corev1.ConfigMap](u)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	data := map[string]string{}
 	for key, value := range inputs.KeysOf(configMap) {
 		data[key] = string(value)
 	}
-	spec.ConfigMaps = append(spec.ConfigMaps, v1alpha1.PreviewConfigMap{Name: configMap.Name, Data: data})
-	return nil
+	return append(others, v1alpha1.PreviewConfigMap{Name: configMap.Name, Data: data}), nil
 }
 
 // addSecret tells the operator only which keys would change, so that no secret is in a preview.

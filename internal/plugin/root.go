@@ -40,7 +40,7 @@ func Run(ctx context.Context, version string, streams genericiooptions.IOStreams
 	a.kube.AddFlags(root.PersistentFlags())
 	root.AddCommand(a.planCommand(), a.approveCommand(), a.treeCommand(), a.reconcileCommand(), a.suspendCommand(),
 		a.resumeCommand(), a.crdsCommand(), a.exampleCommand(), a.installCommand(), a.importCommand(), a.exportCommand(), a.recordsCommand(), a.historyCommand(),
-		a.validateCommand(), a.adoptCommand(), a.stateCommand())
+		a.validateCommand(), a.adoptCommand(), a.stateCommand(), a.rolloutCommand(), a.logsCommand(), a.showCommand())
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("namespace", a.completeNamespaces))
 	args := commandLine[1:]
 	if strings.HasPrefix(filepath.Base(commandLine[0]), completionName) {

@@ -34,7 +34,8 @@ func (e Executor) apply(ctx context.Context, proposal Proposal, r Result) (_ Res
 		return r, nil
 	}
 	details, err := p.cheapDetails(ctx)
-	if j.judge.isTenant() && p.Has(func(c ledger.Change) bool { return c.Action == runner.Create }) { // its intent needs the arguments
+	// The intent of a tenant's create needs the arguments, and the evidence of an approval what was approved.
+	if p.approvedAs != "" || j.judge.isTenant() && p.Has(func(c ledger.Change) bool { return c.Action == runner.Create }) {
 		details, err = p.details(ctx)
 	}
 	if err != nil {
@@ -46,12 +47,18 @@ func (e Executor) apply(ctx context.Context, proposal Proposal, r Result) (_ Res
 	journal := e.newJournal(ctx, j, p, details, r.record)
 	planning := j.Warnings.Take()
 	outcome, failure := p.Apply(e.Life.Working, journal)
-	r = r.withWarnings(planning, j.Warnings.Take(), failure == nil && !p.Settled)
+	applying := j.Warnings.Take()
+	r = r.withWarnings(planning, applying, failure == nil && !p.Settled)
 	if failure != nil && !journal.begun {
 		return r, cmp.Or(journal.stopped, failure)
 	}
 	r.applied = true
-	if r.record, err = journal.end(outcome, failure == nil); err != nil {
+	// An apply that a shutdown or the journal has stopped says nothing of its revision.
+	r.record, err = journal.end(outcome, failure == nil, j.arrivalAfter(cmp.Or(journal.interruption(failure), failure), applying))
+	if journal.begun {
+		journal.evidence.end(outcome, cmp.Or(err, failure), applying, r.Memory.failedApply)
+	}
+	if err != nil {
 		return r, err
 	}
 	r.Events = slices.Concat(r.Events, journal.events(outcome.Done))
@@ -98,7 +105,7 @@ func (e Executor) checkStillWanted(ctx context.Context, j job, p plan, record st
 		return errors.Join(err, ctx.Err())
 	case now.Generation != j.Object.Generation || !reflect.DeepEqual(now.Arguments, j.Object.Arguments):
 		return problem.ErrStale
-	case terms != j.Terms || !j.subject.IsCurrent() || !e.Life.Leading():
+	case !terms.Same(j.Terms) || !j.subject.IsCurrent() || !e.Life.Leading():
 		return problem.ErrStale
 	case !j.Object.Terminating():
 		return nil

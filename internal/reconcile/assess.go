@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/approval"
 	"github.com/lota-operator/lota/internal/catalog"
 	"github.com/lota-operator/lota/internal/graph"
 	"github.com/lota-operator/lota/internal/ledger"
@@ -22,6 +23,8 @@ type Cluster interface {
 	graph.Index
 	// GetLive returns an object from the API server, or nil.
 	GetLive(ctx context.Context, key object.Key) (*object.Object, error)
+	// Terms returns those of a LotaProvider or a LotaModule. Live asks the API server, and no cache.
+	Terms(ctx context.Context, key object.Key, live bool) (catalog.Terms, error)
 	// Heirs returns the objects whose movedFrom names one.
 	Heirs(key object.Key) []object.Key
 	// CRDOf returns what a deletion must know of the CRD of an object's kind, from the API server.
@@ -42,6 +45,8 @@ type CRD struct {
 type Assessor struct {
 	Cluster Cluster
 	Owners  ownership.Owners
+	// Approvals is asked only where approvers are named.
+	Approvals approval.Register
 }
 
 // Assess reads the record, follows a move, resolves the inputs, checks the rules, plans and decides.
@@ -67,7 +72,7 @@ func (a Assessor) Assess(ctx context.Context, r Request) Proposal {
 	} else if err != nil {
 		return Proposal{Request: r, findings: prepared, loaded: true, job: &j, move: move, stop: err}
 	}
-	p := j.converge(ctx, prepared)
+	p := j.keepToTicket(ctx, j.converge(ctx, prepared), prepared)
 	p.move = move
 	return p
 }
@@ -93,7 +98,9 @@ func (r Request) open(ctx context.Context) (state.Record, error) {
 		blank := ledger.New(r.Object.UID, r.Clock.NewID(), []byte(r.Clock.NewID()), r.requests(), r.absence())
 		return *state.NewRecord(r.key(), r.Object.Provider(), r.Type, blank), nil
 	}
-	saw(record.ResourceVersion())
+	if saw(record.ResourceVersion()); r.hasStaleRevision(record) {
+		return state.Record{}, problem.ErrStale
+	}
 	record.NoteIfRestored(ledger.Restored{Requests: r.requests(), Outdated: r.hasSeenLater(record), Now: r.Clock.Now()})
 	return r.accept(*record)
 }

@@ -52,7 +52,13 @@ func (j job) settle(p *plan, f findings) findings {
 	if p.Goal != ledger.Observe { // there, what the spec leaves out has not been compared
 		matched.ArgumentsDigest = j.call.Digest
 	}
-	if f.record = j.madeFromInputs(j.written(p.Matched.To(f.record.With(matched)))); f.record.Facts().LooksDifferent {
+	f.record = j.madeFromInputs(j.written(p.Matched.To(f.record.With(matched))))
+	if p.Settled && f.record.HasNewState() {
+		f.record = j.arrived(f.record, state.ArrivalChanged)
+	} else if p.Settled {
+		f.record = j.arrived(f.record, state.ArrivalUnchanged)
+	}
+	if f.record.Facts().LooksDifferent {
 		f = f.noting("It looks different since the provider's settings changed, and may be another one of the same name.")
 	}
 	return j.noteDoubts(p.Place, f)

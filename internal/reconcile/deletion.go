@@ -150,7 +150,7 @@ func (a Assessor) unlock(ctx context.Context, r Request, f findings) Proposal {
 		p.Discard()
 		return given
 	}
-	if holds := ledger.Decide(bound.record.Ledger, p.Plan.Plan, j.gatePolicy()); len(holds) > 0 {
+	if holds := ledger.Decide(bound.record.Ledger, p.Plan.Plan, j.gatePolicy()); len(holds) > 0 && !j.isEnforced() { // where the policy cannot be lowered, it waits as any plan
 		differences, _, _ := p.differences(ctx, bound.record) // without them the message is only vaguer
 		p.Discard()
 		failed.Cause += ". The spec also differs in " + problem.NameSome(differences) + ", and that change needs approval"

@@ -50,6 +50,7 @@ type Executor struct {
 	Secrets publish.Writer
 	Owners  ownership.Owners
 	Claims  *ownership.Claims
+	Runs    Runs
 	Life    Life
 }
 

@@ -2,19 +2,16 @@ package reconcile
 
 import (
 	"context"
-	"strings"
 
-	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/ledger"
-	"github.com/lota-operator/lota/internal/problem"
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/subject"
 )
 
 func (j job) gatePolicy() ledger.Policy {
 	policy := ledger.Policy{RequireApproval: j.Policy().RequireApproval, OnMissing: j.Policy().OnMissing}
-	if j.in != nil {
+	if j.in != nil && !j.isEnforced() {
 		policy.AutoApprove, policy.AutoApproveAddresses = j.in.AutoApprove, j.in.AutoApproveAddresses
 	}
 	if j.Object.Terminating() {
@@ -25,9 +22,13 @@ func (j job) gatePolicy() ledger.Policy {
 
 // gate proposes to apply a plan if nothing holds it, or if a person has approved just this plan with just these holds.
 func (j job) gate(ctx context.Context, p plan, f findings) Proposal {
-	p.holds = ledger.Decide(f.record.Ledger, p.Plan.Plan, j.gatePolicy())
-	proposal := j.propose(f, nil)
-	if proposal.next = &p; len(p.holds) > 0 {
+	proposal, policy := j.propose(f, nil), j.gatePolicy()
+	proposal.next = &p
+	if p.objections, proposal.stop = j.review(ctx, p); proposal.stop != nil {
+		return proposal
+	}
+	policy.HeldByRule = len(p.objections) > 0
+	if p.holds = ledger.Decide(f.record.Ledger, p.Plan.Plan, policy); len(p.holds) > 0 {
 		proposal = j.hold(ctx, proposal)
 	}
 	if proposal.stop == nil && p.Goal != ledger.Observe {
@@ -51,21 +52,30 @@ func (j job) hold(ctx context.Context, proposal Proposal) Proposal {
 		proposal.stop = proposal.afterFailedApply(j.explain(p, details, proposal.record, ""))
 		return proposal
 	}
-	id, proposal := j.name(ctx, j.contentOf(p, details, proposal), proposal)
-	approval := strings.TrimSpace(j.Object.Annotations[v1alpha1.AnnotationApprove])
+	content := j.contentOf(p, details, proposal)
+	if t := j.Ticket; t != nil && t.Approval.ID != "" && ledger.AreOfPolicy(p.holds) && !j.isOnRevision(proposal.record) && proposal.record.Digest(content) == t.Approval.Digest {
+		p.approvedAs, p.approvedBy, proposal.next = t.Approval.ID, t.Approval.By, &p
+		return proposal
+	}
+	id, proposal := j.name(ctx, content, proposal)
 	if proposal.stop != nil {
 		return proposal
-	} else if approval == id {
-		p.approvedAs, proposal.next = id, &p
+	}
+	authority := j.Terms.Authority
+	verdict, err := authority.Judge(ctx, j.assessor.Approvals, j.Object, id)
+	if proposal.stop = err; err != nil || verdict.Approved {
+		p.approvedAs, p.approvedBy, proposal.next = id, verdict.By, &p
 		return proposal
 	}
 	waiting := j.explain(p, details, proposal.record, id)
-	if approval != "" {
-		waiting.Cause += ". The approve annotation is for another plan"
+	if len(authority.Approvers) > 0 {
+		waiting.Cause += ". Only an approver of " + authority.Server.String() + " can approve it"
 	}
-	if waiting.Plan, err = p.show(ctx, id, j.Redactor); err != nil {
-		waiting = problem.From(err, v1alpha1.ReasonPlanFailed)
+	if verdict.Remark != "" {
+		waiting.Cause += ". " + verdict.Remark
 	}
+	waiting.Plan = p.showWith(details, id, j.Redactor)
+	waiting.Plan.ApproveIn = authority.Namespace()
 	proposal.stop = proposal.afterFailedApply(waiting)
 	return proposal
 }
@@ -94,6 +104,9 @@ func (j job) contentOf(p plan, details map[ledger.Address]subject.Detail, propos
 	}
 	if unsteady {
 		content = append(content, j.call.Digested)
+	}
+	for _, objection := range p.objections {
+		content = append(content, objection)
 	}
 	for _, hold := range p.holds {
 		content = append(content, hold.Cause, hold.Change.Address)

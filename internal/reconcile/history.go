@@ -27,6 +27,8 @@ type chronicle struct {
 	plan    plan
 	details map[ledger.Address]subject.Detail
 	cause   v1alpha1.Cause
+	// revision is the number of the LotaModule's, or 0.
+	revision int32
 	// earlier is the history from before the apply.
 	earlier []v1alpha1.HistoryEntry
 }
@@ -76,7 +78,7 @@ func (c chronicle) entryOf(action runner.Action, done map[ledger.Address]runner.
 			entry.Paths, count = append(entry.Paths, pathsOf(change, c.details[change.Address])...), count+1
 		}
 	}
-	entry.PlanID = c.plan.approvedAs
+	entry.PlanID, entry.ApprovedBy, entry.Revision = c.plan.approvedAs, c.plan.approvedBy, c.revision
 	return entry, count
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/approval"
 	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
@@ -31,7 +32,7 @@ func (j job) explain(p plan, details map[ledger.Address]subject.Detail, record s
 	var sentences []string
 	for _, cause := range causes {
 		h := held{
-			Change: changes[cause][0], all: changes[cause], id: id, deleted: p.Goal == ledger.Destroy, laggards: p.laggards,
+			Change: changes[cause][0], all: changes[cause], id: id, deleted: p.Goal == ledger.Destroy, laggards: p.laggards, objections: p.objections, authority: j.Terms.Authority,
 			key: j.key(), provider: j.Object.Provider(), record: j.Records.SecretKey(j.key()), intent: record.Facts().Intent, adopt: j.Words.Adopt,
 		}
 		if h.doubts = record.Doubts(h.Address, p.Place); cause == ledger.OtherServer {
@@ -67,6 +68,8 @@ type held struct {
 	key, provider, record object.Key
 	intent                *ledger.Intent
 	adopt, laggards       string
+	objections            []string
+	authority             approval.Authority
 	// doubts are those about the server, and sameServer is the advice on ending them.
 	doubts     []ledger.Doubt
 	sameServer string
@@ -87,7 +90,7 @@ func (h held) verb() string {
 	return strings.ToLower(string(h.Action))
 }
 
-func (h held) approve() string { return h.key.AnnotateCommand(v1alpha1.AnnotationApprove, h.id) }
+func (h held) approve() string { return h.authority.Command(h.key, h.id) }
 
 func (h held) forget(key string) string { return h.key.AnnotateCommand(v1alpha1.AnnotationForget, key) }
 
@@ -133,7 +136,7 @@ func (h held) holders() string {
 	return problem.NameSome(names)
 }
 
-const approval = v1alpha1.ReasonAwaitingApproval
+const awaiting = v1alpha1.ReasonAwaitingApproval
 
 // explanations give each cause's reason, what would happen and why that needs a person, and every way on.
 var explanations = map[ledger.Cause]func(held) (reason, why, advice string){
@@ -145,16 +148,16 @@ var explanations = map[ledger.Cause]func(held) (reason, why, advice string){
 		return v1alpha1.ReasonStateLost, why, fmt.Sprintf("Restore %s from a backup, or look for the resource. %s", h.record, h.adoptOrApprove())
 	},
 	ledger.CopiedManifest: func(h held) (string, string, string) {
-		return approval, "This object is a copy of the YAML of another one, and has no state of its own. Going on would create a second resource",
+		return awaiting, "This object is a copy of the YAML of another one, and has no state of its own. Going on would create a second resource",
 			fmt.Sprintf("If you meant to rename that object: %s ; for a second resource: kubectl annotate %s %s-",
 				h.key.PatchCommand("movedFrom", `"THE-OLD-NAME"`), h.key.Kubectl(), v1alpha1.AnnotationLineage)
 	},
 	ledger.CreateCutOff: explainCutOff,
 	ledger.NotFoundAfterSettingsChange: func(h held) (string, string, string) {
-		return approval, h.who() + " is not found since the provider's settings changed. " + h.goingOn(), h.checkSettings()
+		return awaiting, h.who() + " is not found since the provider's settings changed. " + h.goingOn(), h.checkSettings()
 	},
 	ledger.NotFoundAfterUpdateOrRestore: func(h held) (string, string, string) {
-		return approval, h.who() + " is not found since an update did not succeed or its record was restored, and may have a new name or id. " + h.goingOn(),
+		return awaiting, h.who() + " is not found since an update did not succeed or its record was restored, and may have a new name or id. " + h.goingOn(),
 			"Look for it. " + h.adoptOrApprove()
 	},
 	ledger.OtherServer: func(h held) (string, string, string) {
@@ -162,27 +165,27 @@ var explanations = map[ledger.Cause]func(held) (reason, why, advice string){
 		if slices.ContainsFunc(h.doubts, func(d ledger.Doubt) bool { return d.Proven }) {
 			why = "The provider's fingerprint has changed, so this " + h.verb() + " would hit ANOTHER server or account"
 		}
-		return approval, why, h.checkSettings() + " ; or, " + h.sameServer
+		return awaiting, why, h.checkSettings() + " ; or, " + h.sameServer
 	},
 	ledger.Missing: func(h held) (string, string, string) {
-		return approval, h.who() + " has vanished, and onMissing is Hold. " + h.goingOn(), "If you can, restore it, and the next check finds it. To create it anew: " + h.approve()
+		return awaiting, h.who() + " has vanished, and onMissing is Hold. " + h.goingOn(), "If you can, restore it, and the next check finds it. To create it anew: " + h.approve()
 	},
 	ledger.AlreadyThere: func(h held) (string, string, string) {
 		why := h.who() + " already exists, and is not in this object's state. Creating it may take it over, and deleting the object would then DESTROY it"
 		if h.id == "" {
 			return v1alpha1.ReasonConflict, why, fmt.Sprintf("Give it another name. If it is yours, ask the owner of %s for a rule that lets you import it, and then: %s", h.provider, h.adopt)
 		}
-		return approval, why, fmt.Sprintf("Give it another name, or adopt it: %s ; to create it all the same: %s", h.adopt, h.approve())
+		return awaiting, why, fmt.Sprintf("Give it another name, or adopt it: %s ; to create it all the same: %s", h.adopt, h.approve())
 	},
 	ledger.FinalizerRemovedByHand: func(h held) (string, string, string) {
-		return approval, h.who() + " would be DESTROYED, though the object's finalizer was removed by hand just before; LOTA puts that back", h.goAhead()
+		return awaiting, h.who() + " would be DESTROYED, though the object's finalizer was removed by hand just before; LOTA puts that back", h.goAhead()
 	},
 	ledger.SharedUpdate: func(h held) (string, string, string) {
 		is := " is"
 		if h.Shared != ledger.Same {
 			is = " may be"
 		}
-		return approval, h.who() + is + " that of " + h.holders() + " too, and the update would change it for both",
+		return awaiting, h.who() + is + " that of " + h.holders() + " too, and the update would change it for both",
 			"Undo the change, or have one of the two objects let go of the resource. To change it for both: " + h.approve()
 	},
 	ledger.MayBeShared: func(h held) (string, string, string) {
@@ -190,38 +193,41 @@ var explanations = map[ledger.Cause]func(held) (reason, why, advice string){
 		if h.Address.OldCopy != "" {
 			advice += " ; if they are one, keep it: " + h.forget(h.Address.OldCopy)
 		}
-		return approval, h.who() + " would be DESTROYED, though that of " + h.holders() + " has the same id, and LOTA cannot tell whether they are one", advice
+		return awaiting, h.who() + " would be DESTROYED, though that of " + h.holders() + " has the same id, and LOTA cannot tell whether they are one", advice
 	},
 	ledger.WithoutFiles: func(h held) (string, string, string) {
-		return approval, "The module as it was last applied cannot be run any more, so it would be DESTROYED from the state alone, even under prevent_destroy", h.goAhead()
+		return awaiting, "The module as it was last applied cannot be run any more, so it would be DESTROYED from the state alone, even under prevent_destroy", h.goAhead()
 	},
 	ledger.UnknownAction: func(h held) (string, string, string) {
-		return approval, h.who() + " may be DESTROYED: the CLI plans the actions " + h.Unfamiliar + ", which this release of LOTA does not know",
+		return awaiting, h.who() + " may be DESTROYED: the CLI plans the actions " + h.Unfamiliar + ", which this release of LOTA does not know",
 			"Look them up in the CLI's manual. To let the CLI carry them out: " + h.approve()
 	},
 	ledger.OldCopyInUse: func(h held) (string, string, string) {
 		return v1alpha1.ReasonInUse, "The resource is replaced, and the old one is destroyed once all that refer to it have moved over. These have not: " + h.laggards,
 			"If that takes long, see why they are not Ready. To destroy it now: " + h.approve()
 	},
+	ledger.HeldByRule: func(h held) (string, string, string) {
+		return awaiting, h.provider.String() + " holds this " + h.verb() + ", since " + strings.Join(h.objections, ", and "), h.goAhead()
+	},
 	ledger.Replacement: func(h held) (string, string, string) {
 		why, advice := explainReplacement(h)
-		return approval, why, advice
+		return awaiting, why, advice
 	},
 	ledger.Removal: func(h held) (string, string, string) {
 		fate := map[string]string{"delete": "DESTROYED", "forget": "left behind", "change": "DESTROYED, or left behind where the plan says Forget"}[h.verb()]
-		return approval, h.who() + " is no longer in the module, and would be " + fate, h.goAhead()
+		return awaiting, h.who() + " is no longer in the module, and would be " + fate, h.goAhead()
 	},
 	ledger.DifferentAfterEndpointChange: func(h held) (string, string, string) {
-		return approval, h.who() + " looks different since the provider's settings changed, so this " + h.verb() + " may hit another one of the same name", h.checkSettings()
+		return awaiting, h.who() + " looks different since the provider's settings changed, so this " + h.verb() + " may hit another one of the same name", h.checkSettings()
 	},
 	ledger.AdoptedAndUnmatched: func(h held) (string, string, string) {
-		return approval, h.who() + " would be DESTROYED, though it was only adopted: LOTA has not changed it, and it does not match the spec", h.goAhead()
+		return awaiting, h.who() + " would be DESTROYED, though it was only adopted: LOTA has not changed it, and it does not match the spec", h.goAhead()
 	},
 	ledger.FirstChangeAfterAdoption: func(h held) (string, string, string) {
-		return approval, "This " + h.verb() + " is the first change since the resource was adopted", h.goAhead()
+		return awaiting, "This " + h.verb() + " is the first change since the resource was adopted", h.goAhead()
 	},
 	ledger.PolicyAlways: func(h held) (string, string, string) {
-		return approval, "This " + h.verb() + " waits because requireApproval is Always", h.goAhead()
+		return awaiting, "This " + h.verb() + " waits because requireApproval is Always", h.goAhead()
 	},
 }
 

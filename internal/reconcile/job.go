@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/catalog"
 	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/ledger"
@@ -34,6 +35,7 @@ type job struct {
 func (r Request) resolver(record state.Record) *inputs.Resolver {
 	resolver := r.Resolver
 	resolver.TakeUnready, resolver.HasState = r.Object.Terminating(), record.Occupied()
+	resolver.FedFromSecrets = record.SecretPaths
 	return &resolver
 }
 
@@ -72,9 +74,9 @@ func (a Assessor) bind(ctx context.Context, r Request, goal ledger.Goal, f findi
 		return j, f, err
 	}
 	j.call = j.subject.Call()
-	j.judge = judge{r.Rules, r.Object, r.Type.Name, j.call.Arguments}
+	j.judge, err = r.newJudge(ctx, j.call.Arguments)
 	j.place, f.record = f.record.PlaceOf(j.call.Settings), r.learn(f.record)
-	return j, f, nil
+	return j, f, err
 }
 
 // prepare gathers all that the plan of a living object needs, and ties the record to that object.
@@ -113,8 +115,8 @@ func (j job) checkSpec(ctx context.Context, record state.Record) (err error) {
 // checkNewProvider guards an object that has been given another LotaProvider or LotaModule. Under other settings
 // its ids may name someone else's resources, so keeping them counts as importing them.
 func (j job) checkNewProvider(ctx context.Context, record state.Record) error {
-	if record.Provider == j.call.Of || record.WasSeenAt(j.place) {
-		return nil
+	if err := j.checkNotLaxer(ctx, record); err != nil || record.Provider == j.call.Of || record.WasSeenAt(j.place) {
+		return err
 	}
 	for _, holding := range record.Holdings() {
 		t := j.subject.TypeOf(holding.Instance)
@@ -134,6 +136,20 @@ func (j job) checkNewProvider(ctx context.Context, record state.Record) error {
 		}
 	}
 	return nil
+}
+
+// checkNotLaxer keeps an object from getting past what is enforced by naming another LotaProvider or LotaModule.
+func (j job) checkNotLaxer(ctx context.Context, record state.Record) error {
+	if record.Provider == j.Object.Provider() || !record.Occupied() {
+		return nil
+	}
+	j.Watch.Watch(record.Provider)
+	former, err := j.assessor.Cluster.Terms(ctx, record.Provider, true)
+	if err != nil || !j.Terms.Authority.IsLaxerThan(former.Authority) {
+		return err
+	}
+	return problem.New(v1alpha1.ReasonDenied, "The resources are under %s, which enforces approvals that %s does not", record.Provider, j.Object.Provider()).
+		Advise("Name the former again, or ask their owners to give both the same spec.enforce.")
 }
 
 // checkMayChange holds a change while a provider is served as it last worked, and not as its spec says. A deletion needs no more than that.

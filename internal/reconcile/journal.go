@@ -21,6 +21,7 @@ import (
 type journal struct {
 	chronicle
 	executor Executor
+	evidence *evidence
 	// ctx is the run's. It gives the logger, and ends nothing here.
 	ctx context.Context
 	// progressed is the event of each save, less its progress and its time.
@@ -37,12 +38,17 @@ type journal struct {
 
 func (e Executor) newJournal(ctx context.Context, j job, p plan, details map[ledger.Address]subject.Detail, record state.Record) *journal {
 	vanished := slices.DeleteFunc(slices.Clone(p.Changes), func(c ledger.Change) bool { return !record.Recreates(c) })
-	return &journal{
+	started := &journal{
 		chronicle: chronicle{job: j, plan: p, details: details, cause: j.causeOf(p, record), earlier: record.History},
 		executor:  e, ctx: ctx, vanished: addressesOf(vanished),
 		progressed: ledger.Progressed{Plan: p.Plan.Plan, Requests: j.requests(), IntentID: j.Clock.NewID(), Started: j.Clock.Now(), Arguments: textsIn(details)},
 		record:     record.With(ledger.Began{Plan: p.Plan.Plan, Requests: j.requests()}),
 	}
+	if started.revision = j.Revision.Number; j.Object.Terminating() {
+		started.revision = record.Module.Pin.Number
+	}
+	started.evidence = e.newEvidence(started.chronicle, started.progressed.IntentID, started.revision)
+	return started
 }
 
 // textsIn returns, by address, the plain texts that a plan gives to top-level arguments.
@@ -62,7 +68,7 @@ func textsIn(details map[ledger.Address]subject.Detail) map[string]map[string]st
 func (j *journal) note(progress subject.Progress) {
 	progressed := j.progressed
 	progressed.Progress, progressed.Now = progress.Progress, j.Clock.Now()
-	j.record = j.written(progress.Amend.To(j.record.With(progressed)))
+	j.record = j.arrived(j.written(progress.Amend.To(j.record.With(progressed))), state.ArrivalBegun)
 	j.record.History = j.history(progress.Done)
 	if slip := j.executor.Object.Slipped(); slip != nil {
 		j.record = j.record.With(slip)
@@ -104,6 +110,7 @@ func (j *journal) begin(progress subject.Progress) (err error) {
 		j.executor.Object.Announce(j.ctx, Event{Warning: true, Reason: v1alpha1.EventVanished, Message: "The resource had vanished, and is being created again, " +
 			"without the data that it held" + j.named(j.vanished...) + ". To be asked first, set spec.lifecycle.onMissing: Hold."})
 	}
+	j.evidence.begin()
 	j.executor.Object.Show(problem.New(v1alpha1.ReasonProgressing, "%s", j.doing()).Advise(problem.AdviceWait), false)
 	return nil
 }
@@ -145,8 +152,16 @@ func (j *journal) stopUnless(check func(state.Record) error) error {
 	return err
 }
 
+// interruption returns what has ended an apply from outside, if it has failed.
+func (j *journal) interruption(failure error) error {
+	if failure == nil || j.stopped == nil && j.executor.Life.Working.Err() == nil {
+		return nil
+	}
+	return problem.ErrStale
+}
+
 // end stores the outcome of the apply. Whole says that it has done all of its plan.
-func (j *journal) end(outcome subject.Outcome, whole bool) (state.Record, error) {
+func (j *journal) end(outcome subject.Outcome, whole bool, arrival state.Arrival) (state.Record, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.note(outcome.Progress); whole {
@@ -156,7 +171,7 @@ func (j *journal) end(outcome subject.Outcome, whole bool) (state.Record, error)
 			j.record = j.madeFromInputs(j.record)
 		}
 	}
-	if !j.begun { // it had nothing to ask of a provider
+	if j.record = j.arrived(j.record, arrival); !j.begun { // it had nothing to ask of a provider
 		return j.executor.saveAndMark(j.ctx, j.Request, j.record)
 	}
 	err := j.commit(j.executor.Records.Commit)

@@ -24,8 +24,10 @@ type plan struct {
 	laggards string
 
 	holds []ledger.Hold
-	// approvedAs is its id, if a person has let it through.
-	approvedAs string
+	// objections are the words of the rules that hold it.
+	objections []string
+	// approvedAs is the id under which a person has let it through, if one has, and approvedBy who that was, if that is known.
+	approvedAs, approvedBy string
 	// drift is set if it is a repair.
 	drift *ledger.Drift
 }
@@ -162,20 +164,29 @@ func (p plan) show(ctx context.Context, id string, redactor *redact.Redactor) (*
 	if err != nil {
 		return nil, err
 	}
+	return p.showWith(details, id, redactor), nil
+}
+
+func (p plan) showWith(details map[ledger.Address]subject.Detail, id string, redactor *redact.Redactor) *v1alpha1.Plan {
 	causes := map[ledger.Address][]string{}
 	for _, hold := range p.holds {
 		causes[hold.Change.Address] = append(causes[hold.Change.Address], string(hold.Cause))
 	}
 	var steps []status.Step
 	for _, c := range p.Changes {
-		step := status.Step{Address: c.Address, Action: c.Action, Changes: details[c.Address].Changes, Mask: details[c.Address].Mask, Holds: causes[c.Address]}
-		if c.Action == runner.NoOp || c.Action == runner.Delete && (c.Releases() || c.Found == nil) {
-			step.Action = runner.Forget
-		}
+		step := status.Step{Address: c.Address, Action: shownAction(c), Changes: details[c.Address].Changes, Mask: details[c.Address].Mask, Holds: causes[c.Address]}
 		step.InDoubt = slices.Contains(step.Holds, string(ledger.CreateCutOff))
 		steps = append(steps, step)
 	}
-	return status.Plan(id, p.action(), steps, redactor), nil
+	return status.Plan(id, p.action(), steps, redactor)
+}
+
+// shownAction is Forget for a change that only gives its resource up.
+func shownAction(c ledger.Change) runner.Action {
+	if c.Action == runner.NoOp || c.Action == runner.Delete && (c.Releases() || c.Found == nil) {
+		return runner.Forget
+	}
+	return c.Action
 }
 
 // pathsOf names what a change does: for the object's own resource its paths, with those that

@@ -110,7 +110,7 @@ func (p Proposal) Prospect(ctx context.Context) (Prospect, error) {
 	if why != nil { // the advice is left out, since its commands are for an object that is applied
 		out.Reason, out.Message = why.Reason, status.Message(&problem.Problem{Cause: why.Cause}, p.Redactor)
 	}
-	out.Group, out.Kind, out.Name = p.key().Group, p.key().Kind, p.key().Name
+	out.Group, out.Kind, out.Namespace, out.Name = p.key().Group, p.key().Kind, p.key().Namespace, p.key().Name
 	out.Imports = slices.ContainsFunc(p.taken, func(t takeover) bool { return t.importID != "" })
 	if p.move != nil && p.move.takes {
 		out.MovedFrom = p.move.from.Ref()

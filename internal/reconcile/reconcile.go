@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/approval"
 	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
@@ -70,6 +71,7 @@ func Run(ctx context.Context, a Assessor, e Executor, r Request) Result {
 	for range mostPasses {
 		result := e.Execute(ctx, e.assess(ctx, a, r)).after(earlier)
 		if !result.unfinished {
+			result.answerTicket()
 			return result
 		}
 		earlier, r = result, result.Request
@@ -80,8 +82,15 @@ func Run(ctx context.Context, a Assessor, e Executor, r Request) Result {
 
 func (r Request) key() object.Key { return r.Object.Key() }
 
-// Policy returns the object's, with the defaults of its LotaProvider or LotaModule.
-func (r Request) Policy() object.Policy { return r.Object.Policy(r.Terms.Defaults) }
+// Policy returns the object's, with the defaults and the floor of its LotaProvider or LotaModule.
+func (r Request) Policy() object.Policy {
+	policy := r.Object.Policy(r.Terms.Defaults)
+	policy.RequireApproval = approval.Stricter(policy.RequireApproval, r.Terms.Authority.Floor())
+	return policy
+}
+
+// isEnforced reports whether the object cannot turn approvals off.
+func (r Request) isEnforced() bool { return r.Terms.Authority.Floor() != v1alpha1.ApprovalNever }
 
 // requests returns what the object's annotations ask for.
 func (r Request) requests() ledger.Requests {

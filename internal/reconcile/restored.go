@@ -26,7 +26,7 @@ func (j job) checkRestored(ctx context.Context, f findings) (_ findings, err err
 		return f, nil
 	}
 	compared := ledger.Compared{Generated: j.hasGeneratedSecrets(f.record)}
-	if !j.ReadOnly {
+	if !j.ReadOnly && j.Resolver.Foresight == nil { // a preview must not tell what the Secret holds
 		if compared.Differs, err = publish.Differs(ctx, j.Definition, f.record, j.in); err != nil {
 			return f, err
 		}

@@ -32,13 +32,15 @@ type Result struct {
 	notes, notesOnFailure []string
 	// planning and applying are the providers' warnings, up to the last apply and during any.
 	planning, applying runner.Diagnostics
+	// held says that a plan waits for a person.
+	held bool
 	// unfinished says that the object is to be assessed anew, at once.
 	unfinished bool
 }
 
 func resultOf(p Proposal) Result {
 	r := Result{Request: p.Request, Again: p.again, Drifted: p.drifted, record: p.record, loaded: p.loaded, asked: p.asked, planned: p.planned, notes: p.notes}
-	if r.Memory = p.memory; p.job != nil {
+	if r.Memory, r.held = p.memory, len(p.Holds()) > 0; p.job != nil {
 		for _, provider := range p.job.call.Providers {
 			if provider.Binding.Provider == p.Object.Provider() { // those of a module's providers are not for its objects to see
 				r.notesOnFailure = provider.Resolved.Notes

@@ -2,9 +2,11 @@ package reconcile
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
 	"github.com/lota-operator/lota/internal/rules"
@@ -17,13 +19,30 @@ type judge struct {
 	// kind is the name that rules know the object's type by.
 	kind      string
 	arguments document.Object
+	lifecycle v1alpha1.Lifecycle
+	namespace object.Namespace
+}
+
+func (r Request) newJudge(ctx context.Context, arguments document.Object) (j judge, err error) {
+	j = judge{r.Rules, r.Object, r.Type.Name, arguments, r.Object.LifecycleUnder(r.Terms.Defaults), object.Namespace{Name: r.Object.Namespace}}
+	if j.lifecycle.RequireApproval = r.Policy().RequireApproval; r.Rules.ReadsNamespace() {
+		j.namespace, err = r.Namespace(ctx)
+	}
+	return j, err
+}
+
+func (j judge) complete(request rules.Request) rules.Request {
+	request.Types = append(request.Types, j.kind)
+	request.Name, request.Namespace, request.Labels, request.Lifecycle = j.object.Name, j.namespace, j.object.Labels, j.lifecycle
+	return request
 }
 
 // ask returns a problem if a rule denies a request. What names that in the message.
 func (j judge) ask(request rules.Request, what string) error {
-	request.Types = append(request.Types, j.kind)
-	request.Name, request.Namespace, request.Labels = j.object.Name, j.object.Namespace, j.object.Labels
-	denial := j.rules.Check(request)
+	return j.deny(what, j.rules.Check(j.complete(request)))
+}
+
+func (j judge) deny(what, denial string) error {
 	if denial == "" {
 		return nil
 	}
@@ -56,4 +75,33 @@ func (j judge) checkImport(resourceType, id string) error {
 			Advise(`Ask its owner to add one to spec.rules, such as {types: [%s], expression: 'importID == "" || importID.startsWith(object.namespace + "_")'}.`, resourceType)
 	}
 	return j.checkID(resourceType, id)
+}
+
+// review asks the rules about a plan. It returns the words of those that hold it, or the problem of one that denies it.
+func (j job) review(ctx context.Context, p plan) ([]string, error) {
+	if len(j.Rules) == 0 || len(p.Changes) == 0 || p.Goal != ledger.Converge && p.Goal != ledger.Destroy {
+		return nil, nil
+	}
+	request := rules.Request{Arguments: j.call.Arguments}
+	for _, c := range p.Changes {
+		request.Types = append(request.Types, j.typeAt(c.Address.Resource))
+	}
+	if request = j.judge.complete(request); !j.Rules.ReviewsPlans(request.Types) {
+		return nil, nil
+	}
+	details, err := p.details(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reviewed := rules.Plan{Deletes: p.Goal == ledger.Destroy, Speculative: j.Speculative}
+	for _, c := range p.Changes {
+		resource := rules.Resource{Address: nameOf(c.Address), Type: j.typeAt(c.Address.Resource), Action: string(shownAction(c)), After: details[c.Address].After}
+		if c.Found != nil {
+			before, _ := document.Parse(c.Found.Attributes)                                                                                                        // a state is checked to be JSON when it is read
+			resource.Before, _ = document.Rewrite(before, nil, func(document.Path, document.Value) (document.Value, bool) { return nil, false }).(document.Object) // less its nulls
+		}
+		reviewed.Resources = append(reviewed.Resources, resource)
+	}
+	objections := j.Rules.Review(request, reviewed)
+	return objections.Holds, j.judge.deny("this plan", objections.Denial)
 }

@@ -13,11 +13,13 @@ import (
 	"sync"
 
 	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common"
 	"github.com/google/cel-go/common/types"
 	"k8s.io/apiserver/pkg/cel/environment"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/suggest"
 )
 
@@ -26,9 +28,15 @@ var language = sync.OnceValues(func() (*cel.Env, error) {
 	return environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).StoredExpressionsEnv().Extend(
 		cel.Variable("arguments", cel.MapType(cel.StringType, cel.DynType)),
 		cel.Variable("object", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable("lifecycle", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable(namespaceVariable, cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable("plan", cel.MapType(cel.StringType, cel.DynType)),
 		cel.Variable("importID", cel.StringType),
 	)
 })
+
+// namespaceVariable stands in for namespace, which CEL reserves. It has the same length, so that errors name the right column.
+const namespaceVariable = "nameSpace"
 
 // Set is compiled rules. It is immutable, and the nil Set allows everything.
 type Set []rule
@@ -37,8 +45,8 @@ type rule struct {
 	v1alpha1.Rule
 	// program is nil for a rule that is broken, and so denies.
 	program cel.Program
-	// readsImportID says that its expression mentions importID.
-	readsImportID bool
+	// reads has the variables that its expression mentions.
+	reads []string
 }
 
 // Compile returns a Set even with an error, which names each rule that is broken. Known are the types that there are.
@@ -46,7 +54,7 @@ func Compile(rules []v1alpha1.Rule, known []string) (set Set, err error) {
 	var faults []string
 	for i, written := range rules {
 		r := rule{Rule: written}
-		if r.program, r.readsImportID, err = compile(written.Expression); err != nil {
+		if r.program, r.reads, err = compile(written.Expression); err != nil {
 			faults = append(faults, fmt.Sprintf("spec.rules[%d].expression: %v", i, err))
 		}
 		for _, glob := range written.Types {
@@ -64,24 +72,36 @@ func Compile(rules []v1alpha1.Rule, known []string) (set Set, err error) {
 	return set, nil
 }
 
-func compile(expression string) (program cel.Program, readsImportID bool, err error) {
+func compile(expression string) (program cel.Program, reads []string, err error) {
 	env, err := language()
 	if err != nil {
-		return nil, false, err
+		return nil, nil, err
 	}
-	ast, issues := env.Compile(strings.TrimPrefix(expression, "\ufeff"))
+	ast, issues := env.Compile(freeNamespace(env, strings.TrimPrefix(expression, "\ufeff")))
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
-		return nil, false, fmt.Errorf("line %d, column %d: %s", first.Location.Line(), first.Location.Column()+1, first.Message)
+		return nil, nil, fmt.Errorf("line %d, column %d: %s", first.Location.Line(), first.Location.Column()+1, first.Message)
 	}
 	if result := ast.OutputType(); result != cel.BoolType && result != cel.DynType {
-		return nil, false, fmt.Errorf("it gives %s, and must give true or false", result)
+		return nil, nil, fmt.Errorf("it gives %s, and must give true or false", result)
 	}
 	for _, reference := range ast.NativeRep().ReferenceMap() {
-		readsImportID = readsImportID || reference.Name == "importID"
+		reads = append(reads, reference.Name)
 	}
 	program, err = env.Program(ast)
-	return program, readsImportID, err
+	return program, reads, err
+}
+
+// freeNamespace renames the variable namespace. Only the parser can tell that from a field, or from a word in a string.
+func freeNamespace(env *cel.Env, expression string) string {
+	source, text := common.NewTextSource(expression), []rune(expression)
+	_, issues := env.ParseSource(source)
+	for _, fault := range issues.Errors() {
+		if at, found := source.LocationOffset(fault.Location); found && fault.Message == "reserved identifier: namespace" {
+			copy(text[at:], []rune(namespaceVariable))
+		}
+	}
+	return string(text)
 }
 
 func matches(glob, name string) bool {
@@ -94,45 +114,80 @@ type Request struct {
 	// Types are the names that a rule's types are matched against.
 	Types []string
 	// Arguments may hold document.Unknown, as in a preview.
-	Arguments       document.Object
-	Name, Namespace string
-	Labels          map[string]string
-	ImportID        string
+	Arguments document.Object
+	Name      string
+	Labels    map[string]string
+	// Namespace has no Labels if those are not known, as without a cluster.
+	Namespace object.Namespace
+	// Lifecycle has its defaults filled in.
+	Lifecycle v1alpha1.Lifecycle
+	ImportID  string
 	// MustDecide makes a rule deny if its result depends on an unknown value.
 	MustDecide bool
 }
 
-// Check returns why the first rule denies a request, or "". That holds none of the request's values.
+func (r Request) variables() map[string]any {
+	lifecycle, _ := document.Parse(document.Marshal(r.Lifecycle)) // it is JSON
+	labels := any(r.Namespace.Labels)
+	if r.Namespace.Labels == nil {
+		labels = types.NewUnknown(0, nil)
+	}
+	return map[string]any{
+		"arguments": native(r.Arguments), "importID": r.ImportID, "lifecycle": lifecycle,
+		"object":          map[string]any{"name": r.Name, "namespace": r.Namespace.Name, "labels": r.Labels},
+		namespaceVariable: map[string]any{"name": r.Namespace.Name, "labels": labels},
+	}
+}
+
+// Check returns why the first rule denies a request, or "". That holds none of the request's values. It leaves out the rules that Review asks.
 func (s Set) Check(request Request) string {
-	var variables map[string]any
+	variables := sync.OnceValue(request.variables)
 	for i, r := range s {
-		if !r.isFor(request.Types) {
-			continue
-		}
-		if r.program == nil {
+		switch {
+		case !r.isFor(request.Types):
+		case r.program == nil:
 			return fmt.Sprintf("rule %d is broken, and denies until its owner mends it", i)
-		}
-		if variables == nil {
-			variables = map[string]any{
-				"arguments": native(request.Arguments), "importID": request.ImportID,
-				"object": map[string]any{"name": request.Name, "namespace": request.Namespace, "labels": request.Labels},
+		case !r.awaitsPlan():
+			if why, answer := r.ask(i, variables()); answer != yes && (answer != unknown || request.MustDecide) {
+				return why
 			}
-		}
-		switch result, _, err := r.program.Eval(variables); {
-		case err != nil:
-			return fmt.Sprintf("%s (rule %d, which fails%s)", r.message(), i, r.harmless(err))
-		case types.IsUnknown(result) && request.MustDecide:
-			return fmt.Sprintf("%s (rule %d, which needs a value that is not known yet)", r.message(), i)
-		case result != types.True && !types.IsUnknown(result):
-			return fmt.Sprintf("%s (rule %d)", r.message(), i)
 		}
 	}
 	return ""
 }
 
-// JudgesImports reports whether a rule for one of these types reads importID.
+// answer is what comes of a rule.
+type answer int
+
+const (
+	yes answer = iota
+	no
+	unknown
+	fails
+)
+
+// ask returns the answer of the rule at an index, and unless that is yes, what to tell people.
+func (r rule) ask(index int, variables map[string]any) (string, answer) {
+	switch result, _, err := r.program.Eval(variables); {
+	case err != nil:
+		return fmt.Sprintf("%s (rule %d, which fails%s)", r.message(), index, r.harmless(err)), fails
+	case types.IsUnknown(result):
+		return fmt.Sprintf("%s (rule %d, which needs a value that is not known yet)", r.message(), index), unknown
+	case result != types.True:
+		return fmt.Sprintf("%s (rule %d)", r.message(), index), no
+	default:
+		return "", yes
+	}
+}
+
+// JudgesImports reports whether a rule for one of these types reads importID, and denies before anything is imported.
 func (s Set) JudgesImports(types []string) bool {
-	return slices.ContainsFunc(s, func(r rule) bool { return r.readsImportID && r.isFor(types) })
+	return slices.ContainsFunc(s, func(r rule) bool { return slices.Contains(r.reads, "importID") && !r.awaitsPlan() && r.isFor(types) })
+}
+
+// ReadsNamespace reports whether any rule does.
+func (s Set) ReadsNamespace() bool {
+	return slices.ContainsFunc(s, func(r rule) bool { return slices.Contains(r.reads, namespaceVariable) })
 }
 
 func (r rule) isFor(types []string) bool {

@@ -56,6 +56,13 @@ func (w *Warnings) Add(more Diagnostics) {
 	}
 }
 
+// Heard returns what Take would, and leaves it.
+func (w *Warnings) Heard() Diagnostics {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.all)
+}
+
 // Take returns the warnings that have come since it was last called.
 func (w *Warnings) Take() Diagnostics {
 	w.mu.Lock()

@@ -48,6 +48,8 @@ type ModuleRequest struct {
 	Memo *Memo
 
 	Warnings *Warnings
+	// Log, if set, gets what an apply prints.
+	Log *Log
 	// Secrets is told of each secret in a state or a plan. Required.
 	Secrets *redact.Redactor
 }

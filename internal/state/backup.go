@@ -60,7 +60,11 @@ func (s *Records) Backup(ctx context.Context, out io.Writer, keys store.Keys, pr
 	}
 }
 
-func isRecord(secret *corev1.Secret) bool { return secret.Labels[LabelRole] == roleRecord }
+// isRecord is false of a Document's.
+func isRecord(secret *corev1.Secret) bool {
+	key, _ := ObjectOf(secret)
+	return secret.Labels[LabelRole] == roleRecord && key.IsGenerated()
+}
 
 // Backup is all of such a file.
 type Backup struct{ records, others []*corev1.Secret }
@@ -139,6 +143,6 @@ func (s *Records) HasOwnRecord(ctx context.Context) (bool, error) {
 	}
 	return slices.ContainsFunc(page.Items, func(secret corev1.Secret) bool {
 		var e Envelope
-		return json.Unmarshal(secret.Data[keyEnvelope], &e) == nil && e.SecretUID == secret.UID
+		return json.Unmarshal(secret.Data[keyEnvelope], &e) == nil && e.SecretUID == secret.UID && isRecord(&secret)
 	}), nil
 }

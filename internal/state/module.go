@@ -19,6 +19,7 @@ type Module struct {
 	// Source has the address that the files can be fetched from again, if there is one.
 	Source v1alpha1.ModuleSource `json:"source,omitzero"`
 	Digest string                `json:"digest,omitempty"`
+	Pin    Pin                   `json:"pin,omitzero"`
 	// Providers also has those that only the state still uses.
 	Providers []Binding `json:"providers,omitempty"`
 	Outputs   []string  `json:"outputs,omitempty"`

@@ -137,6 +137,11 @@ func (e *Envelope) TypeName() tfschema.TypeName { return tfschema.TypeName{Mode:
 // Stored reports whether the record exists on the API server.
 func (r *Record) Stored() bool { return r.stored != nil }
 
+// HasNewState reports whether State is not the one that is stored.
+func (r *Record) HasNewState() bool {
+	return r.stored == nil || !r.stored.ledger.State().Equal(r.State())
+}
+
 // NewHoldings returns those that are not stored.
 func (r *Record) NewHoldings() []Holding {
 	if r.stored == nil {

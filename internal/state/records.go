@@ -227,6 +227,7 @@ func (r *Record) label(meta *metav1.ObjectMeta) {
 	metav1.SetMetaDataLabel(meta, LabelRole, roleRecord)
 	metav1.SetMetaDataAnnotation(meta, annotationObject, string(document.Marshal(r.Object)))
 	r.InStore.annotate(meta)
+	r.Module.Pin.annotate(meta)
 }
 
 // swap creates a Secret that has no resourceVersion, and otherwise replaces that version.
@@ -352,7 +353,7 @@ func (s *Records) Tagged(ctx context.Context, tag string) ([]object.Key, error) 
 	}
 	var keys []object.Key
 	for i := range list.Items {
-		if key, ok := ObjectOf(&list.Items[i]); ok {
+		if key, ok := ObjectOf(&list.Items[i]); ok && key.IsGenerated() {
 			keys = append(keys, key)
 		}
 	}

@@ -61,7 +61,7 @@ func NotReady(old []metav1.Condition, generation int64, p *problem.Problem, mess
 	}
 	why := ready
 	why.Type, why.Status = v1alpha1.ConditionReconciling, metav1.ConditionTrue
-	if p.Kind() == problem.Terminal {
+	if p.Kind() == problem.Terminal && p.Reason != v1alpha1.ReasonAwaitingApproval { // tools roll back what is Stalled
 		why.Type = v1alpha1.ConditionStalled
 	}
 	if p.Reason == v1alpha1.ReasonSuspended { // nothing is under way, and nothing is wrong

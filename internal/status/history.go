@@ -72,5 +72,8 @@ func Explain(entry v1alpha1.HistoryEntry) string {
 	if entry.PlanID != "" {
 		text += " Approved plan: " + entry.PlanID + "."
 	}
+	if entry.ApprovedBy != "" {
+		text += " Approved by: " + entry.ApprovedBy + "."
+	}
 	return text
 }

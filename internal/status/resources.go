@@ -22,10 +22,15 @@ func Resources(state tfstate.Instances, redactor *redact.Redactor) (resources []
 	addresses := state.Addresses()
 	for _, at := range addresses[:min(len(addresses), mostResources)] {
 		resources = append(resources, v1alpha1.ModuleResource{
-			Address: shorten(redactor.Text(at.String()), mostValueBytes), ID: shorten(redactor.Text(state[at].ID()), mostValueBytes),
+			Address: Address(at, redactor), ID: shorten(redactor.Text(state[at].ID()), mostValueBytes),
 		})
 	}
 	return resources
+}
+
+// Address returns one as a status lists it.
+func Address(at tfstate.Address, redactor *redact.Redactor) string {
+	return shorten(redactor.Text(at.String()), mostValueBytes)
 }
 
 // Step is what a plan does to one resource. Its values may be secret, and Mask says which.
@@ -51,13 +56,19 @@ func Plan(id string, action runner.Action, steps []Step, redactor *redact.Redact
 	steps = slices.SortedStableFunc(slices.Values(steps), byAction)
 	// A person has to look for each resource that is in doubt, so the bound must leave out none of those.
 	shown := slices.DeleteFunc(slices.Clone(steps), func(s Step) bool { return !s.InDoubt })
+	omitted := map[string]int32{}
 	for _, step := range steps {
 		if !step.InDoubt && len(shown) < mostResources {
 			shown = append(shown, step)
+		} else if !step.InDoubt {
+			omitted[string(step.Action)]++
 		}
 	}
 	slices.SortStableFunc(shown, byAction)
 	plan := &v1alpha1.Plan{ID: id, Action: string(action), OmittedResources: int32(len(steps) - len(shown))}
+	if len(omitted) > 0 {
+		plan.OmittedActions = omitted
+	}
 	room := MostChanges
 	for i, step := range shown {
 		changes := View{Mask: step.Mask, Redactor: redactor}.Plan("", step.Action, step.Changes).Changes
@@ -65,7 +76,7 @@ func Plan(id string, action runner.Action, steps []Step, redactor *redact.Redact
 		changes = changes[:min(len(changes), room, max(room-3*(len(shown)-i-1), 3))]
 		room, plan.OmittedChanges = room-len(changes), plan.OmittedChanges+int32(len(step.Changes)-len(changes))
 		plan.Resources = append(plan.Resources, v1alpha1.ResourcePlan{
-			Address: shorten(redactor.Text(step.Address.String()), mostValueBytes), Action: string(step.Action), Changes: changes, Holds: step.Holds,
+			Address: Address(step.Address, redactor), Action: string(step.Action), Changes: changes, Holds: step.Holds,
 		})
 	}
 	return plan

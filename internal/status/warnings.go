@@ -48,3 +48,16 @@ func AfterApply(planning, applying []string) []string {
 func AfterCheck(old, checking []string) []string {
 	return Bounded(slices.DeleteFunc(slices.Clone(old), func(warning string) bool { return !strings.HasPrefix(warning, applyPrefix) }), checking)
 }
+
+// NewlyFailingCheck returns the warning of a check block that is not among those which a status showed, or "".
+// Its place is left out of the comparison, since that moves with the files.
+func NewlyFailingCheck(shown []string, all runner.Diagnostics, redactor *redact.Redactor) string {
+	for _, d := range all {
+		words := quote(runner.Diagnostic{Summary: d.Summary, Detail: d.Detail}.String(), redactor, mostValueBytes)
+		words = words[:min(len(words), mostValueBytes/2)] // the status may have cut its end off
+		if d.OfCheck && !strings.Contains(d.Summary, "known after apply") && !slices.ContainsFunc(shown, func(old string) bool { return strings.Contains(old, words) }) {
+			return quote(d.String(), redactor, mostValueBytes)
+		}
+	}
+	return ""
+}

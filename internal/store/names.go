@@ -13,6 +13,7 @@ const (
 	recordsFolder = "records/"
 	// asideFolder has the states that a cluster has had, and that the owner's versions have taken the place of.
 	asideFolder = "set-aside/"
+	runsFolder  = "runs/"
 )
 
 // joinName returns the name of a numbered file. The numbers sort as text.

@@ -189,8 +189,8 @@ func (s *Store) Health() Health {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	h := Health{Behind: len(s.behind), Failures: s.failures}
-	for _, head := range s.heads {
-		if !head.Gone {
+	for key, head := range s.heads {
+		if !head.Gone && key.IsGenerated() {
 			h.Records++
 		}
 	}

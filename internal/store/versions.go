@@ -109,6 +109,14 @@ func (s *Store) SetAside(ctx context.Context, v Version) error {
 	return s.create(ctx, folderOf(asideFolder, v.Object)+v.Time.UTC().Format("20060102T150405.000000000")+"-"+s.Cluster+".age", v.archive())
 }
 
+// KeepRun keeps the manifest of a LotaRun that has ended. LOTA never reads or removes it.
+func (s *Store) KeepRun(ctx context.Context, key object.Key, name string, manifest []byte) error {
+	if err := s.Trouble(); err != nil {
+		return err
+	}
+	return s.create(ctx, folderOf(runsFolder, key)+name+".json.age", manifest)
+}
+
 // Aside returns the names of the files that SetAside has written for a record.
 func (s *Store) Aside(ctx context.Context, key object.Key) (names []string, err error) {
 	files, err := s.list(ctx, requestTimeout, folderOf(asideFolder, key))

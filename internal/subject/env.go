@@ -26,6 +26,9 @@ type Env struct {
 	Object *object.Object
 	Type   tfschema.TypeName
 
+	// Namespace returns the object's.
+	Namespace func(context.Context) (object.Namespace, error)
+
 	Catalog *catalog.Catalog
 	Records state.Reader
 	// Resolver has not been used, so each use takes a copy.
@@ -40,6 +43,7 @@ type Env struct {
 
 	Redactor *redact.Redactor
 	Warnings *runner.Warnings
+	Log      *runner.Log
 	// Memo, if set, is kept for the engine from one run of the object to the next.
 	Memo *runner.Memo
 }

@@ -29,6 +29,11 @@ type Definition struct {
 	Schema *tfschema.Resource
 	// Refusal says why the object may not use its LotaProvider or LotaModule, and NotReady why it can only be deleted for now.
 	Refusal, NotReady error
+	// Revision is the one of its LotaModule that it is planned with, if any, and Ticket what lets it move to that.
+	Revision state.Pin
+	Ticket   *catalog.Ticket
+	// Assumed is the revision that its record was taken to be on.
+	Assumed string
 	// ReadOnly says that it never has a resource of its own, so a lost record costs nothing.
 	ReadOnly bool
 	Words    Words
@@ -71,6 +76,8 @@ type Call struct {
 	// Of is the LotaProvider or the LotaModule that it goes by, and Revision the version of that.
 	Of       object.Key
 	Revision string
+	// Origin says for people where that version comes from.
+	Origin string
 	// Arguments are as rules see them. Digest is of those that may be stored, under the record's key.
 	Arguments document.Object
 	Digest    string
@@ -152,6 +159,8 @@ type Saved interface {
 type Detail struct {
 	Changes []runner.Change
 	Mask    redact.Mask
+	// After is all of the resource as it would be, unknowns included.
+	After document.Object
 	// Arguments are the object's own arguments among the changes.
 	Arguments []string
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -129,6 +130,13 @@ func (s *Scenario) checkCanaries() {
 		messages = append(messages, event.Message)
 	}
 	shown["an Event"] = strings.Join(messages, "\n")
+	var runs v1alpha1.LotaRunList
+	if err := s.Client.List(s.Context(), &runs); err != nil && !meta.IsNoMatchError(err) {
+		s.T.Error(err)
+	}
+	for _, run := range runs.Items {
+		shown["a LotaRun"] += string(document.Marshal(run)) + "\n"
+	}
 	for _, o := range s.operators {
 		if o.Process != nil {
 			metrics, _ := o.Metrics(s.Context()) // it may have been stopped

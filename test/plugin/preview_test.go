@@ -183,7 +183,7 @@ func TestAPreviewIsNoWayRoundAnything(t *testing.T) {
 			manifest(pet("second-hand"), "", random+"valuesFrom: [{targetPath: prefix, resourceRef: {kind: RandomPet, name: echo, path: prefix}}]")+
 			manifest(pet("error"), "", random+"valuesFrom: [{targetPath: length, secretKeyRef: {name: token, key: value}}]")))
 	results := u.previewOf(1, "-f", "all.yaml")
-	wantResults(t, results, "by-secret Fail Denied, closed Fail ProviderNotAllowed, echo Create, error Fail InvalidSpec, import Fail Denied, literal Fail Denied, "+
+	wantResults(t, results, "by-secret Create, closed Fail ProviderNotAllowed, echo Create, error Create, import Fail Denied, literal Fail Denied, "+
 		"private Replace AwaitingApproval, reader Fail WaitingForInput, second-hand Create, thief Fail WaitingForInput, unknown-import None NotPreviewed, unselected Fail ProviderNotAllowed")
 	if text := string(document.Marshal(results)); s.Leaks(text) != nil {
 		t.Errorf("a secret is in %s", text)

@@ -18,13 +18,13 @@ import (
 
 var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 
-// cookbook runs the blocks of the recipes' page in their order.
+// cookbook runs the blocks of a page in their order.
 type cookbook struct {
 	*user
 	blocks []string
 }
 
-func openCookbook(t *testing.T, s *lab.Scenario) *cookbook {
+func openCookbook(t *testing.T, s *lab.Scenario, page string) *cookbook {
 	c := &cookbook{user: userOf(t, s)}
 	here := func(path string) string {
 		text, err := os.ReadFile(harness.Root(path))
@@ -33,7 +33,7 @@ func openCookbook(t *testing.T, s *lab.Scenario) *cookbook {
 	}
 	c.write("examples/shared-postgresql.yaml", here("examples/shared-postgresql.yaml"))
 	c.env = append(c.env, "PATH="+filepath.Dir(c.plugin())+":"+harness.Root(".tools", "bin")+":/usr/bin:/bin")
-	for _, block := range shellBlock.FindAllStringSubmatch(here("docs/recipes.md"), -1) {
+	for _, block := range shellBlock.FindAllStringSubmatch(here("docs/"+page), -1) {
 		c.blocks = append(c.blocks, strings.ReplaceAll(block[1], "/tmp/", ""))
 	}
 	return c
@@ -56,7 +56,7 @@ func TestTheRecipesWorkAndTenantsStayWithinTheirPrefix(t *testing.T) {
 	t.Parallel()
 	s := lab.New(t).Start(t, "--default-engine=Direct")
 	s.Namespace = "shop"
-	c, role, secret := openCookbook(t, s), s.Handle("PostgresqlRole", "app"), s.Handle("Secret", "app")
+	c, role, secret := openCookbook(t, s, "recipes.md"), s.Handle("PostgresqlRole", "app"), s.Handle("Secret", "app")
 	c.next("shared-postgresql.yaml")
 	c.next("kind: PostgresqlDatabase")
 	first := secret.Data("password")

@@ -46,26 +46,55 @@ func (w operator) request(o *object.Object, watch schedule.Run, speculative bool
 	env := subject.Env{
 		Object: &own, Type: typesOfKinds[o.Kind], Catalog: w.catalog, Records: w.store(o.Key()), Watch: watch, Clock: w.World,
 		Timeout: time.Hour, Speculative: speculative, Redactor: &redact.Redactor{}, Warnings: &runner.Warnings{},
+		Namespace: func(context.Context) (object.Namespace, error) {
+			return object.Namespace{Name: o.Namespace, Labels: map[string]string{"name": o.Namespace}}, nil
+		},
 	}
 	env.Resolver = inputs.Resolver{Core: cluster(w), Objects: cluster(w), Records: env.Records, Installer: installer{}, Redactor: env.Redactor, Watch: watch.Watch}
 	if watch.Watch(o.Provider()); env.Type.Mode == tfschema.Module {
 		parts := module.Parts{Installer: files{}, IsLoading: func(context.Context, object.Key) bool { return false }}
-		return reconcile.Request{Definition: module.Define(env, w.catalog.Module(o.Provider()), parts)}
+		return reconcile.Request{Definition: module.Define(env, w.serving(o), parts)}
 	}
 	return reconcile.Request{Definition: resource.Define(env, w.catalog.Get(o.Provider()), pkg.Source.Identity())}
 }
+
+func (w operator) serving(o *object.Object) catalog.Serving {
+	m := w.catalog.Module(o.Provider())
+	if m == nil {
+		return catalog.Serving{}
+	}
+	var pin state.Pin
+	if record := (Handle{o.Key(), w.World}).Backup(); record != nil {
+		pin = state.PinOf(record)
+	}
+	return m.For(o, pin, func() int { return 0 })
+}
+
+// Keep implements reconcile.Runs.
+func (w operator) Keep(_ context.Context, run *v1alpha1.LotaRun) {
+	w.checkSecrecy(string(document.Marshal(run)))
+	w.Runs = append(slices.DeleteFunc(slices.Clone(w.Runs), func(other v1alpha1.LotaRun) bool { return other.Name == run.Name }), *run.DeepCopy())
+}
+
+// Approvals implements approval.Register.
+func (w operator) Approvals(context.Context, string) ([]v1alpha1.LotaApproval, error) {
+	return slices.Clone(w.Signed), nil
+}
+
+// Distrust implements approval.Register.
+func (operator) Distrust(context.Context, metav1.Object) (string, error) { return "", nil }
 
 func (w *World) context() context.Context {
 	return context.WithValue(context.Background(), worldKey{}, w)
 }
 
 func (w operator) assessor(claims *ownership.Claims) reconcile.Assessor {
-	return reconcile.Assessor{Cluster: cluster(w), Owners: ownership.Owners{Directory: cluster(w), Pending: claims.Pending}}
+	return reconcile.Assessor{Cluster: cluster(w), Owners: ownership.Owners{Directory: cluster(w), Pending: claims.Pending}, Approvals: w}
 }
 
 func (w operator) executor(o *object.Object, claims *ownership.Claims) reconcile.Executor {
 	return reconcile.Executor{
-		Object: handle{w.World, o}, Cluster: cluster(w), Records: w.store(o.Key()), Owners: w.assessor(claims).Owners, Claims: claims,
+		Object: handle{w.World, o}, Cluster: cluster(w), Records: w.store(o.Key()), Owners: w.assessor(claims).Owners, Claims: claims, Runs: w,
 		Secrets: publish.Writer{StateNamespace: StateNamespace, Secrets: func(namespace string) state.Secrets { return secrets{w.World, namespace, o.Key()} }},
 		Life:    reconcile.Life{Working: w.context(), Saving: w.context(), Leading: func() bool { return true }},
 	}

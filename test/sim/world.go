@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/catalog"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/reconcile"
@@ -36,6 +37,9 @@ type World struct {
 	Calls []string
 	// Events lists each Event as "name Reason: message".
 	Events []string
+	// Runs are the LotaRuns, the newest last, and Signed the LotaApprovals.
+	Runs   []v1alpha1.LotaRun
+	Signed []v1alpha1.LotaApproval
 	// Writes counts the writes to the API server, and Drifts the checks that have found drift.
 	Writes, Drifts int
 
@@ -87,6 +91,7 @@ func New(t testing.TB) *World {
 func (w *World) Clone() *World {
 	next := *w
 	next.Resources, next.Calls, next.Events, next.Meets, next.BeforeChange = slices.Clone(w.Resources), nil, nil, nil, nil
+	next.Runs = nil
 	next.site, next.other, next.Files, next.dying = w.cloneFor(&next), w.other.cloneFor(&next), maps.Clone(w.Files), nil
 	next.watches, next.due = schedule.NewWatches(func(object.Key, bool) {}), map[object.Key]time.Time{}
 	return &next
@@ -233,10 +238,10 @@ func (c cluster) ProvidersOf(context.Context, string) ([]object.Key, error) { re
 
 func (c cluster) Terms(_ context.Context, key object.Key, _ bool) (catalog.Terms, error) {
 	if p := c.catalog.Get(key); p != nil {
-		return catalog.TermsOf(p, p.Spec.Defaults, p.Spec.Suspend), nil
+		return catalog.TermsOfProvider(p.LotaProvider), nil
 	}
 	if m := c.catalog.Module(key); m != nil {
-		return catalog.TermsOf(m, m.Spec.Defaults, m.Spec.Suspend), nil
+		return catalog.TermsOfModule(m.LotaModule), nil
 	}
 	return catalog.Terms{}, nil
 }

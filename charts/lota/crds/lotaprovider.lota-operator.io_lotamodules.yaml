@@ -30,6 +30,12 @@ spec:
     - jsonPath: .status.objects.current
       name: Current
       type: integer
+    - jsonPath: .status.revision
+      name: Revision
+      type: string
+    - jsonPath: .status.rollout.phase
+      name: Rollout
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -77,6 +83,10 @@ spec:
                 maximum: 128
                 minimum: 1
                 type: integer
+              default:
+                description: Serve the objects that name no LotaModule, where several
+                  of this kind allow their namespace.
+                type: boolean
               defaults:
                 description: The lifecycle of objects that set none.
                 properties:
@@ -104,6 +114,46 @@ spec:
                   requireApproval:
                     description: 'Which plans wait for the approve annotation. Default:
                       OnReplace.'
+                    enum:
+                    - OnReplace
+                    - Always
+                    - Never
+                    type: string
+                type: object
+              enforce:
+                description: The least that its objects must ask for, and who approves
+                  their plans.
+                properties:
+                  approvers:
+                    description: Who may approve. With any, only a LotaApproval counts,
+                      and no annotation.
+                    items:
+                      description: Approver is a user, a group or a ServiceAccount,
+                        as in a RoleBinding.
+                      properties:
+                        kind:
+                          enum:
+                          - User
+                          - Group
+                          - ServiceAccount
+                          type: string
+                        name:
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: 'A ServiceAccount''s. Default: that of the
+                            LotaProvider or LotaModule.'
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    maxItems: 100
+                    type: array
+                  requireApproval:
+                    description: 'Which plans wait, whatever an object''s requireApproval
+                      and autoApprove say. Default: OnReplace with approvers, and
+                      otherwise no floor.'
                     enum:
                     - OnReplace
                     - Always
@@ -225,15 +275,147 @@ spec:
                   - provider
                   type: object
                 type: array
+              rollout:
+                description: 'The order in which objects get a new revision. Default:
+                  all are planned, one changes, then the rest, and the first failure
+                  stops it.'
+                properties:
+                  maxFailures:
+                    description: 'How many objects the new revision may break before
+                      the rollout stops. Default: 0.'
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  waves:
+                    description: Each object is in the first wave that matches it.
+                      Those that match none go last.
+                    items:
+                      description: Wave is a set of objects that change after those
+                        of the waves before it.
+                      properties:
+                        after:
+                          description: The wait after the wave before it has ended,
+                            such as 1h.
+                          pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,4}$
+                          type: string
+                        approval:
+                          description: Change none of its objects until kubectl lota
+                            rollout approve has shown their plans.
+                          type: boolean
+                        namespaceSelector:
+                          description: 'Picks objects by the labels of their namespaces.
+                            Default: all.'
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        selector:
+                          description: 'Picks objects by their own labels, which their
+                            authors choose. Default: all.'
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      type: object
+                    maxItems: 20
+                    type: array
+                type: object
               rules:
-                description: What must be true of an object's resolved arguments before
-                  anything is imported, read, created or updated.
+                description: What must be true of an object's resolved arguments,
+                  or of its plan.
                 items:
                   description: Rule limits what objects may ask for.
                   properties:
+                    effect:
+                      description: 'What follows if it is not true: Deny, or Hold
+                        until the plan is approved. Default: Deny.'
+                      enum:
+                      - Deny
+                      - Hold
+                      type: string
                     expression:
-                      description: CEL over arguments, object and importID. It must
-                        be true.
+                      description: CEL over arguments, object, lifecycle, namespace,
+                        importID and plan. It must be true.
                       maxLength: 10000
                       minLength: 1
                       type: string
@@ -415,9 +597,225 @@ spec:
                 format: int64
                 type: integer
               revision:
-                description: Changes with the digest, and with the fields of the spec
-                  that objects are planned with.
+                description: The number of the revision that objects get. Each change
+                  to the files, or to the fields that objects are planned with, makes
+                  one.
                 type: string
+              revisions:
+                description: The last ten revisions, and any others that objects are
+                  on, the newest first.
+                items:
+                  description: Revision is one version of a LotaModule.
+                  properties:
+                    created:
+                      format: date-time
+                      type: string
+                    digest:
+                      description: The digest of its files.
+                      type: string
+                    number:
+                      format: int32
+                      type: integer
+                    objects:
+                      description: How many objects are on it.
+                      format: int32
+                      type: integer
+                    source:
+                      description: The address and the version that they came from,
+                        if any.
+                      type: string
+                  required:
+                  - created
+                  - digest
+                  - number
+                  type: object
+                type: array
+              rollout:
+                description: The last rollout.
+                properties:
+                  approvalID:
+                    description: The id that approves the plans of the groups that
+                      are AwaitingApproval.
+                    type: string
+                  from:
+                    description: The numbers of the revision that objects leave, and
+                      of the one that they get.
+                    format: int32
+                    type: integer
+                  groups:
+                    description: The objects that have yet to arrive, those with like
+                      plans or like causes together.
+                    items:
+                      description: RolloutGroup is objects of one wave that are in
+                        one state, with like plans or for one cause.
+                      properties:
+                        count:
+                          format: int32
+                          type: integer
+                        message:
+                          description: Why the first of them has failed, is held or
+                            is passed over.
+                          type: string
+                        objects:
+                          description: The first of the objects, as namespace/name.
+                          items:
+                            type: string
+                          type: array
+                        plan:
+                          description: The plan of each. A value that is not the same
+                            in all shows as (differs).
+                          properties:
+                            action:
+                              enum:
+                              - Create
+                              - Update
+                              - Replace
+                              - Delete
+                              type: string
+                            approveIn:
+                              description: If set, only a LotaApproval in this namespace
+                                approves it, and no annotation.
+                              type: string
+                            changes:
+                              items:
+                                description: Change is one attribute that a plan changes.
+                                properties:
+                                  after:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  before:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  forcesReplacement:
+                                    type: boolean
+                                  path:
+                                    type: string
+                                required:
+                                - path
+                                type: object
+                              type: array
+                            id:
+                              description: The value for the approve annotation.
+                              type: string
+                            omittedActions:
+                              additionalProperties:
+                                format: int32
+                                type: integer
+                              description: How many of those have each action.
+                              type: object
+                            omittedChanges:
+                              description: How many more changes there are than are
+                                listed.
+                              format: int32
+                              type: integer
+                            omittedResources:
+                              description: How many more resources it changes than
+                                are listed.
+                              format: int32
+                              type: integer
+                            resources:
+                              description: What it does to each resource of a module,
+                                the most drastic first.
+                              items:
+                                description: ResourcePlan is what a plan does to one
+                                  resource of a module's object.
+                                properties:
+                                  action:
+                                    enum:
+                                    - Create
+                                    - Update
+                                    - Replace
+                                    - Delete
+                                    - Forget
+                                    type: string
+                                  address:
+                                    description: Its address inside the module.
+                                    type: string
+                                  changes:
+                                    items:
+                                      description: Change is one attribute that a
+                                        plan changes.
+                                      properties:
+                                        after:
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        before:
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        forcesReplacement:
+                                          type: boolean
+                                        path:
+                                          type: string
+                                      required:
+                                      - path
+                                      type: object
+                                    type: array
+                                  holds:
+                                    description: Why this resource waits, such as
+                                      Replacement. CreateCutOff marks one that may
+                                      exist already.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - action
+                                - address
+                                type: object
+                              type: array
+                          required:
+                          - action
+                          - id
+                          type: object
+                        state:
+                          description: Failed, AwaitingApproval, Held, Changing, Pending,
+                            PassedOver or Planning.
+                          type: string
+                        wave:
+                          description: The wave, counted from 1.
+                          format: int32
+                          type: integer
+                      required:
+                      - count
+                      - objects
+                      - state
+                      - wave
+                      type: object
+                    type: array
+                  lastHandledRequest:
+                    description: The last value of the rollout annotation that was
+                      acted on.
+                    type: string
+                  message:
+                    description: What it does or waits for, and what to run next.
+                    type: string
+                  omittedObjects:
+                    description: How many more such objects there are than the groups
+                      have.
+                    format: int32
+                    type: integer
+                  phase:
+                    description: Planning, Changing, Waiting, AwaitingApproval, Paused,
+                      Stopped or Complete.
+                    type: string
+                  to:
+                    format: int32
+                    type: integer
+                  waves:
+                    description: The waves, and last the objects that match none.
+                    items:
+                      description: WaveStatus counts the objects of a wave.
+                      properties:
+                        arrived:
+                          description: Those that are on the new revision.
+                          format: int32
+                          type: integer
+                        objects:
+                          format: int32
+                          type: integer
+                      type: object
+                    type: array
+                required:
+                - from
+                - message
+                - phase
+                - to
+                type: object
               servedBy:
                 description: The Lease of the shard that serves this module.
                 type: string

@@ -125,6 +125,46 @@ spec:
                     - Never
                     type: string
                 type: object
+              enforce:
+                description: The least that its objects must ask for, and who approves
+                  their plans.
+                properties:
+                  approvers:
+                    description: Who may approve. With any, only a LotaApproval counts,
+                      and no annotation.
+                    items:
+                      description: Approver is a user, a group or a ServiceAccount,
+                        as in a RoleBinding.
+                      properties:
+                        kind:
+                          enum:
+                          - User
+                          - Group
+                          - ServiceAccount
+                          type: string
+                        name:
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: 'A ServiceAccount''s. Default: that of the
+                            LotaProvider or LotaModule.'
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    maxItems: 100
+                    type: array
+                  requireApproval:
+                    description: 'Which plans wait, whatever an object''s requireApproval
+                      and autoApprove say. Default: OnReplace with approvers, and
+                      otherwise no floor.'
+                    enum:
+                    - OnReplace
+                    - Always
+                    - Never
+                    type: string
+                type: object
               engine:
                 description: 'How the provider is driven. Default: the operator''s
                   --default-engine.'
@@ -284,14 +324,21 @@ spec:
                     type: array
                 type: object
               rules:
-                description: What must be true of an object's resolved arguments before
-                  anything is imported, read, created or updated.
+                description: What must be true of an object's resolved arguments,
+                  or of its plan.
                 items:
                   description: Rule limits what objects may ask for.
                   properties:
+                    effect:
+                      description: 'What follows if it is not true: Deny, or Hold
+                        until the plan is approved. Default: Deny.'
+                      enum:
+                      - Deny
+                      - Hold
+                      type: string
                     expression:
-                      description: CEL over arguments, object and importID. It must
-                        be true.
+                      description: CEL over arguments, object, lifecycle, namespace,
+                        importID and plan. It must be true.
                       maxLength: 10000
                       minLength: 1
                       type: string

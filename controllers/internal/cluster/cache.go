@@ -39,9 +39,9 @@ func slim(item any) (any, error) {
 		item.ManagedFields, item.Spec.Versions = nil, nil
 	case *metav1.PartialObjectMetadata:
 		kept := metav1.ObjectMeta{Namespace: item.Namespace, Name: item.Name, ResourceVersion: item.ResourceVersion}
-		if _, isRecord := state.ObjectOf(item); isRecord || item.Labels[state.LabelRole] != "" {
+		if _, isRecord := state.ObjectOf(item); isRecord || item.Labels[state.LabelRole] != "" || item.Labels[v1alpha1.LabelRunOf] != "" || item.Namespace == "" {
 			delete(item.Annotations, corev1.LastAppliedConfigAnnotation)
-			kept.Labels, kept.Annotations = item.Labels, item.Annotations
+			kept.Labels, kept.Annotations, kept.CreationTimestamp = item.Labels, item.Annotations, item.CreationTimestamp
 		}
 		item.ObjectMeta = kept
 	}
@@ -53,9 +53,9 @@ func MetadataOf(coreKind string) *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: coreKind}}
 }
 
-// MetadataOfPreviews is MetadataOf for LotaPreviews, which are large, and are read once.
-func MetadataOfPreviews() *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "LotaPreview"}}
+// MetadataOfOwn is MetadataOf for LotaPreviews and LotaRuns, which are large, and are read once or never.
+func MetadataOfOwn(kind string) *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: kind}}
 }
 
 // AddIndexes adds the indexes that a Cluster looks things up by.

@@ -65,7 +65,7 @@ func (c *Cluster) Server(ctx context.Context, key object.Key, live bool) (*Serve
 		if m == nil {
 			return nil, err
 		}
-		return &Server{m, catalog.TermsOf(m, m.Spec.Defaults, m.Spec.Suspend), m.Status.ServedBy}, nil
+		return &Server{m, catalog.TermsOfModule(m), m.Status.ServedBy}, nil
 	}
 	get := c.Provider
 	if live {
@@ -75,10 +75,10 @@ func (c *Cluster) Server(ctx context.Context, key object.Key, live bool) (*Serve
 	if p == nil {
 		return nil, err
 	}
-	return &Server{p, catalog.TermsOf(p, p.Spec.Defaults, p.Spec.Suspend), p.Status.ServedBy}, nil
+	return &Server{p, catalog.TermsOfProvider(p), p.Status.ServedBy}, nil
 }
 
-// Terms implements ownership.Directory.
+// Terms implements reconcile.Cluster.
 func (c *Cluster) Terms(ctx context.Context, key object.Key, live bool) (catalog.Terms, error) {
 	server, err := c.Server(ctx, key, live)
 	if server == nil {

@@ -29,7 +29,7 @@ func (c *Cluster) StateSecrets(ctx context.Context) ([]metav1.Object, error) {
 
 func objectsOf(secrets []metav1.PartialObjectMetadata, objectOf func(metav1.Object) (object.Key, bool)) (keys []object.Key) {
 	for i := range secrets {
-		if key, ok := objectOf(&secrets[i]); ok {
+		if key, ok := objectOf(&secrets[i]); ok && key.IsGenerated() {
 			keys = append(keys, key)
 		}
 	}
@@ -48,11 +48,30 @@ func (c *Cluster) MayBeTagged(ctx context.Context, tag string) bool {
 	return err != nil || len(records) > 0
 }
 
+// recordOf returns the metadata of a record as the cache has it, which is empty if it has none.
+func (c *Cluster) recordOf(ctx context.Context, key object.Key) metav1.Object {
+	secret := MetadataOf("Secret")
+	_ = c.Cached.Get(ctx, client.ObjectKey{Namespace: c.StateNamespace, Name: state.SecretName(key)}, secret, client.UnsafeDisableDeepCopy)
+	return secret
+}
+
 // HasTag reports whether the cache has an object's record, with a tag.
 func (c *Cluster) HasTag(ctx context.Context, key object.Key, tag string) bool {
-	secret := MetadataOf("Secret")
-	err := c.Cached.Get(ctx, client.ObjectKey{Namespace: c.StateNamespace, Name: state.SecretName(key)}, secret)
-	return err == nil && slices.Contains(state.TagsOf(secret), tag)
+	return slices.Contains(state.TagsOf(c.recordOf(ctx, key)), tag)
+}
+
+// RecordVersion returns the resourceVersion of a record in the cache, or "".
+func (c *Cluster) RecordVersion(ctx context.Context, key object.Key) string {
+	return c.recordOf(ctx, key).GetResourceVersion()
+}
+
+// PinOf returns the pin of an object's record in the cache, or else of the record that it is to take.
+func (c *Cluster) PinOf(ctx context.Context, o *object.Object) state.Pin {
+	pin := state.PinOf(c.recordOf(ctx, o.Key()))
+	if from := o.MovedFrom(); pin == (state.Pin{}) && from.Name != "" {
+		return state.PinOf(c.recordOf(ctx, from))
+	}
+	return pin
 }
 
 // MayHaveChunks reports whether there may be chunks of an object's record, such as those of a write that was cut off.

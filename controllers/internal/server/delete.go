@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -27,7 +28,7 @@ func (r *Run[M]) finalize(ctx context.Context) error {
 			Advise("To keep their resources, first set spec.lifecycle.onDelete: Orphan on them. Then delete them, starting with: kubectl delete %s", users[0].Kubectl())
 		return cmp.Or(r.steps.OfferToDelete(ctx), error(inUse))
 	}
-	if err := r.Records.ForgetSettings(ctx, r.Key); err != nil {
+	if err := errors.Join(r.Records.ForgetSettings(ctx, r.Key), r.steps.Forget(ctx)); err != nil {
 		return err
 	}
 	if err := r.Cluster.SetFinalizer(ctx, r.steps.Object(), controllerutil.RemoveFinalizer); err != nil {

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/controllers/internal/cluster"
 	"github.com/lota-operator/lota/controllers/internal/crds"
 	"github.com/lota-operator/lota/controllers/internal/lifetime"
@@ -28,6 +29,7 @@ import (
 	"github.com/lota-operator/lota/internal/redact"
 	"github.com/lota-operator/lota/internal/schedule"
 	"github.com/lota-operator/lota/internal/state"
+	"github.com/lota-operator/lota/internal/status"
 )
 
 // Parts are what both controllers work with. All must be set.
@@ -73,6 +75,8 @@ type Steps interface {
 	Offer(context.Context) error
 	OfferToDelete(context.Context) error
 	Withdraw()
+	// Forget removes what is kept for it beside its settings.
+	Forget(context.Context) error
 	// Summarize completes the status, and returns the message for when all is well.
 	Summarize() string
 }
@@ -93,6 +97,8 @@ type Run[M any] struct {
 	Memo     *M
 	// Again, if set, is the wait before the next pass.
 	Again time.Duration
+	// Core, if set, stands in for the cluster's Secrets and ConfigMaps.
+	Core inputs.Core
 
 	memo  *memo[M]
 	steps Steps
@@ -137,6 +143,31 @@ func (c *Controller[M]) Serve(ctx context.Context, key object.Key, stepsOf func(
 		return reconcile.Result{RequeueAfter: lifetime.PollDelay}, nil
 	}
 	return reconcile.Result{RequeueAfter: r.Again}, client.IgnoreNotFound(err)
+}
+
+// Aside returns a run that only reads, for a preview. It has no steps, and nothing wakes it.
+func (c *Controller[M]) Aside(key object.Key, core inputs.Core) *Run[M] {
+	r := &Run[M]{Controller: c, Key: key, Core: core, Watch: schedule.NewWatches(func(object.Key, bool) {}).Begin(key), memo: &memo[M]{unread: report.QuietRetries}}
+	r.Memo = &r.memo.own
+	return r
+}
+
+// Resolver returns a new one for the run's sources.
+func (r *Run[M]) Resolver() *inputs.Resolver {
+	resolver := r.NewResolver(r.Watch, &r.Redactor)
+	if r.Core != nil {
+		resolver.Core = r.Core
+	}
+	return resolver
+}
+
+// Explain returns the problem in an error, with a cause that is fit to be shown, or nil.
+func (r *Run[M]) Explain(err error) error {
+	p := problem.From(err, v1alpha1.ReasonInstallFailed)
+	if p == nil {
+		return nil
+	}
+	return problem.New(p.Reason, "%s", status.Message(&problem.Problem{Cause: p.Cause}, &r.Redactor))
 }
 
 func (r *Run[M]) work(ctx context.Context) error {

@@ -218,8 +218,9 @@ spec:
                     type: boolean
                 type: object
               moduleRef:
-                description: 'The LotaModule: its name, or namespace/name. It may
-                  be left out where only one allows this namespace.'
+                description: 'The LotaModule: its name, or namespace/name. Default:
+                  the only one that allows this namespace, or the one with default:
+                  true.'
                 maxLength: 317
                 type: string
               provider:
@@ -411,6 +412,10 @@ spec:
                       description: Create, Update, Replace, Delete, or Forget for
                         a resource that was let go and left as it is.
                       type: string
+                    approvedBy:
+                      description: Who approved it. A name that no LotaApproval vouches
+                        for ends in (unverified).
+                      type: string
                     cause:
                       description: Spec, Input, Drift, Request or Source.
                       type: string
@@ -422,6 +427,10 @@ spec:
                     planID:
                       description: The plan that was approved, if one had to be.
                       type: string
+                    revision:
+                      description: The number of the LotaModule's revision.
+                      format: int32
+                      type: integer
                     time:
                       format: date-time
                       type: string
@@ -442,7 +451,8 @@ spec:
                 description: The LotaModule that serves this object, as namespace/name.
                 type: string
               moduleRevision:
-                description: The revision of that LotaModule that this status is about.
+                description: The revision of that LotaModule that this status is about,
+                  as that one's status.revision has it.
                 type: string
               observedGeneration:
                 default: -1
@@ -466,6 +476,10 @@ spec:
                     - Replace
                     - Delete
                     type: string
+                  approveIn:
+                    description: If set, only a LotaApproval in this namespace approves
+                      it, and no annotation.
+                    type: string
                   changes:
                     items:
                       description: Change is one attribute that a plan changes.
@@ -485,6 +499,12 @@ spec:
                   id:
                     description: The value for the approve annotation.
                     type: string
+                  omittedActions:
+                    additionalProperties:
+                      format: int32
+                      type: integer
+                    description: How many of those have each action.
+                    type: object
                   omittedChanges:
                     description: How many more changes there are than are listed.
                     format: int32
@@ -556,6 +576,10 @@ spec:
                   - address
                   type: object
                 type: array
+              revision:
+                description: The number of the revision that the resources are on.
+                format: int32
+                type: integer
               stateSecret:
                 description: The Secret, in the operator's namespace, that holds the
                   state.

@@ -8,13 +8,11 @@ import (
 	"strings"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/status"
 )
 
 // Previewed is what would happen to one object.
-type Previewed struct {
-	Namespace string `json:"namespace"`
-	v1alpha1.PreviewResult
-}
+type Previewed v1alpha1.PreviewResult
 
 // Changes reports whether applying the manifests would do anything to the object's resource or its record, or try to.
 func (p Previewed) Changes() bool {
@@ -42,15 +40,7 @@ func Count(results []Previewed) (t Tally) {
 		if r.Plan == nil || len(r.Plan.Resources)+int(r.Plan.OmittedResources) == 0 {
 			t.add(r.Action, 1)
 		} else {
-			for _, resource := range r.Plan.Resources {
-				t.add(resource.Action, 1)
-			}
-			// The most drastic come first, so the rest are no worse than the last.
-			last := r.Plan.Action
-			if n := len(r.Plan.Resources); n > 0 {
-				last = r.Plan.Resources[n-1].Action
-			}
-			t.add(last, int(r.Plan.OmittedResources))
+			t.addResources(r.Plan, 1)
 		}
 		for counter, counts := range map[*int]bool{&t.Import: r.Imports, &t.Move: r.MovedFrom != "", &t.Waiting: r.waits(), &t.Unplanned: r.Reason == v1alpha1.PreviewUnplanned} {
 			if counts {
@@ -59,6 +49,12 @@ func Count(results []Previewed) (t Tally) {
 		}
 	}
 	return t
+}
+
+func (t *Tally) addResources(plan *v1alpha1.Plan, times int) {
+	for action, n := range status.Actions(plan) {
+		t.add(action, int(n)*times)
+	}
 }
 
 func (t *Tally) add(action string, n int) {
@@ -98,19 +94,48 @@ func Preview(results []Previewed, color Color) string {
 	return drawPreview(results, color) + color.paint(bold, Count(results).String()) + "\n"
 }
 
+// group is one result that stands for those of several objects.
+type group struct {
+	Previewed
+	names []string
+}
+
+// alike leaves out the results with nothing to tell. It puts together those of objects whose LotaProvider or LotaModule
+// would change, if their plans are alike. Any other plan is shown whole.
+func alike(results []Previewed) (groups []group) {
+	index := map[string]int{}
+	for _, r := range results {
+		name, likeness := r.Namespace+"/"+r.Name, fmt.Sprint(r.Kind, r.Action, r.Reason, r.Message, r.Follows, r.Imports, r.MovedFrom, status.Shape(r.Plan))
+		switch i, known := index[likeness]; {
+		case !r.Changes() && r.Reason == "":
+		case known && r.Served:
+			groups[i].Plan, groups[i].names = status.Merge(groups[i].Plan, r.Plan), append(groups[i].names, name)
+		default:
+			if r.Served {
+				index[likeness] = len(groups)
+			}
+			groups = append(groups, group{r, []string{name}})
+		}
+	}
+	return groups
+}
+
 func drawPreview(results []Previewed, color Color) string {
 	var b strings.Builder
-	for _, r := range results {
-		if !r.Changes() && r.Reason == "" {
-			continue
-		}
+	for _, group := range alike(results) {
+		r := group.Previewed
 		outcome := cmp.Or(previewOutcomes[r.Action], outcomes[r.Action])
 		if r.Plan != nil {
 			outcome = outcomeOf(*r.Plan)
 		} else if r.Reason == v1alpha1.PreviewUnplanned {
 			outcome = "may change"
 		}
-		drawHeading(&b, r.Kind+" "+r.Namespace+"/"+r.Name, outcome, color)
+		if len(group.names) == 1 {
+			drawHeading(&b, r.Kind+" "+group.names[0], outcome, color)
+		} else {
+			drawHeading(&b, fmt.Sprintf("Each of %d %s objects", len(group.names), r.Kind), outcome, color)
+			fmt.Fprintf(&b, "  # %s\n", Line(nameSome(group.names, len(group.names))))
+		}
 		for _, note := range []struct {
 			applies bool
 			text    string

@@ -38,9 +38,10 @@ func TestNoTextLeavesTheFenceOfAComment(t *testing.T) {
 		var results []Previewed
 		for range 1 + random.IntN(12) {
 			change := v1alpha1.Change{Path: text(), After: &apiextensionsv1.JSON{Raw: document.Marshal(document.List{text(), text()})}}
-			results = append(results, Previewed{Namespace: text(), PreviewResult: v1alpha1.PreviewResult{
+			results = append(results, Previewed{
+				Namespace: text(), Served: random.IntN(2) == 0,
 				Name: text(), Action: "Update", Message: text(), MovedFrom: text(), Plan: &v1alpha1.Plan{Changes: []v1alpha1.Change{change}},
-			}})
+			})
 		}
 		comment := PreviewMarkdown(results)
 		before, rest, _ := strings.Cut(comment, "diff\n")

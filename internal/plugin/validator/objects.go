@@ -74,11 +74,15 @@ func (v *validation) serverOf(ctx context.Context, s *subject) (*server, error) 
 	candidates = slices.DeleteFunc(candidates, func(c *server) bool {
 		return c.GetNamespace() != "" && !object.Allows(c.key.Namespace, c.allowed, s.key.Namespace)
 	})
+	isDefault := func(c *server) bool { return c.module != nil && c.module.Spec.Default }
+	if wanted.Name == "" && slices.ContainsFunc(candidates, isDefault) {
+		candidates = slices.DeleteFunc(candidates, func(c *server) bool { return !isDefault(c) })
+	}
 	switch {
 	case len(candidates) == 0:
 		return nil, fmt.Errorf("%s: it does not serve the namespace %s, which is not in its allowedNamespaces", field, s.key.Namespace)
 	case len(candidates) > 1 && wanted.Name == "":
-		return nil, fmt.Errorf("%s: name one of the %d LotaModules of this kind", field, len(candidates))
+		return nil, fmt.Errorf("%s: name one of the %d LotaModules of this kind, or give one of them default: true", field, len(candidates))
 	default:
 		return candidates[0], nil
 	}
@@ -117,7 +121,8 @@ func (v *validation) checkSpec(ctx context.Context, s *subject, o *object.Object
 		return err
 	}
 	request := rules.Request{
-		Types: []string{schema.Name}, Arguments: schema.Encode(in.Config), Name: o.Name, Namespace: o.Namespace, Labels: o.Labels, ImportID: o.Spec.Lifecycle.ImportID,
+		Types: []string{schema.Name}, Arguments: schema.Encode(in.Config), Name: o.Name, Labels: o.Labels, ImportID: o.Spec.Lifecycle.ImportID,
+		Namespace: object.Namespace{Name: o.Namespace}, Lifecycle: o.LifecycleUnder(served.defaults()),
 	}
 	if served.module != nil {
 		call, err := in.Call(s.key, served.version.Variables, served.version.Fixed, inputs.Call{})

@@ -221,3 +221,10 @@ func (v *validation) attributesOf(ctx context.Context, key object.Key) (*tfschem
 		return nil, fmt.Errorf("the files have no LotaProvider or LotaModule for %s in %s: correct it, add that with -f, or give --provider-version", key.Kind, key.Group)
 	}
 }
+
+func (s *server) defaults() v1alpha1.Policy {
+	if s.module != nil {
+		return s.module.Spec.Defaults
+	}
+	return s.provider.Spec.Defaults
+}

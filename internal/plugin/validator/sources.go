@@ -93,3 +93,5 @@ func (v *validation) referencesOf(key object.Key) []object.Key {
 	}
 	return nil
 }
+
+func (offline) Live(*object.Object) *object.Object { return nil }

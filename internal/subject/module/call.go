@@ -34,8 +34,7 @@ type call struct {
 func (c call) Call() subject.Call { return c.about }
 
 func (c call) IsCurrent() bool {
-	now := c.env.Catalog.Module(c.env.Object.Provider())
-	return now != nil && now.Version.Same(c.served.Version) && c.env.AreCurrent(c.about.Providers...)
+	return c.served.IsCurrent(c.env.Catalog.Module(c.env.Object.Provider()), c.env.Object.Key()) && c.env.AreCurrent(c.about.Providers...)
 }
 
 func (c call) TypeOf(instance *tfstate.Instance) *subject.Type {
@@ -63,7 +62,7 @@ func (c call) request(goal runner.Goal, record state.Record) runner.ModuleReques
 	request := runner.ModuleRequest{
 		Name: state.SecretName(record.Object), Tree: c.tree, Goal: goal, Inputs: c.variables.Inputs, SecretInputs: c.variables.Secret,
 		State: record.Instances(), Files: record.Extras.Files, Data: record.Extras.Data, Unmarked: record.Module.Unmarked,
-		Warnings: c.env.Warnings, Secrets: c.env.Redactor,
+		Warnings: c.env.Warnings, Log: c.env.Log, Secrets: c.env.Redactor,
 		Locates: func(name string) bool {
 			return slices.ContainsFunc(c.about.Providers, func(p subject.Provider) bool { return p.Loaded.Spec.ExpectIDs[name] != "" })
 		},

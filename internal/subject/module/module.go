@@ -4,6 +4,8 @@ package module
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,31 +38,40 @@ type Parts struct {
 
 const importAdvice = "Check the address, and the id, whose form is in the provider's docs. To let LOTA create the resource instead, remove it from spec.lifecycle.imports."
 
-// Define returns an object's kind as a LotaModule serves it. That is nil if it does not exist.
-func Define(env subject.Env, m *catalog.Module, parts Parts) subject.Definition {
-	d := subject.Definition{Env: env, Driver: driver{env, parts, m}, Refusal: env.Catalog.AdmitModule(env.Object, m), Words: subject.Words{
-		Ready: "The module's resources match the spec.", Adopt: env.Object.Key().PatchCommand("imports", `{"THE-ADDRESS":"THE-ID"}`), ImportAdvice: importAdvice,
+// Define returns an object's kind as a LotaModule serves it. That is zero if it does not exist.
+func Define(env subject.Env, m catalog.Serving, parts Parts) subject.Definition {
+	o := env.Object
+	d := subject.Definition{Env: env, Driver: driver{env, parts, m}, Refusal: env.Catalog.AdmitModule(o, m.Module), Words: subject.Words{
+		Ready: "The module's resources match the spec.", Adopt: o.Key().PatchCommand("imports", `{"THE-ADDRESS":"THE-ID"}`), ImportAdvice: importAdvice,
 	}}
-	if m == nil {
+	if m.Module == nil {
 		return d
 	}
-	d.Terms, d.Rules = catalog.TermsOf(m, m.Spec.Defaults, m.Spec.Suspend), m.Rules
+	d.Terms, d.Rules, d.Assumed, d.Ticket = catalog.TermsOfModule(m.LotaModule), m.Rules, m.Pin.Revision, m.Ticket
 	if m.Version == nil {
 		d.NotReady = notReady(env, m)
 	} else if d.Refusal == nil {
 		d.Schema = m.Version.Schema
+		d.Revision = state.Pin{Module: o.Provider().Ref(), Named: o.Spec.ModuleRef != "", Revision: m.Version.Revision, Number: m.Version.Number}
 	}
 	return d
 }
 
-func notReady(env subject.Env, m *catalog.Module) error {
-	return catalog.NotReady(state.Binding{Provider: env.Object.Provider()}, "is not Ready ("+m.Trouble+")")
+func notReady(env subject.Env, m catalog.Serving) error {
+	switch server := (state.Binding{Provider: env.Object.Provider()}); {
+	case m.Trouble == "":
+		return problem.ErrNotNow
+	case m.Module.Version != nil:
+		return catalog.NotReady(server, "cannot serve the revision that this object is on ("+m.Trouble+")")
+	default:
+		return catalog.NotReady(server, "is not Ready ("+m.Trouble+")")
+	}
 }
 
 type driver struct {
 	env subject.Env
 	Parts
-	served *catalog.Module
+	served catalog.Serving
 }
 
 // Accepts implements subject.Driver. A record names the providers of its resources, so any LotaModule of the kind can take it up.
@@ -68,8 +79,11 @@ func (driver) Accepts(state.Record) error { return nil }
 
 // Describe implements subject.Driver.
 func (d driver) Describe(next v1alpha1.ObjectStatus, record *state.Record, planned bool) v1alpha1.ObjectStatus {
-	if m := d.served; m != nil && m.Version != nil && d.env.Catalog.AdmitModule(d.env.Object, m) == nil {
-		next.Module, next.ModuleRevision = d.env.Object.Provider().Ref(), m.Version.Revision
+	if m := d.served; m.Version != nil && d.env.Catalog.AdmitModule(d.env.Object, m.Module) == nil {
+		next.Module, next.ModuleRevision = d.env.Object.Provider().Ref(), fmt.Sprint(m.Version.Number)
+	}
+	if record != nil {
+		next.Revision = record.Module.Pin.Number
 	}
 	if record != nil && (planned || !record.MayHoldResources()) {
 		next.Resources = status.Resources(record.Instances(), d.env.Redactor)
@@ -119,15 +133,23 @@ func (d driver) present(in *inputs.Inputs, record state.Record) (call, error) {
 	d.env.Redactor.Add(variables.Secrets(v.Tree.Module)...)
 	c.variables, c.tree, c.source = variables, v.Tree, v.Source
 	c.about.Revision, c.about.Arguments, c.about.Imports = v.Revision, variables.Inputs, imports
+	c.about.Origin = Origin(v.Source, v.Tree.Digest)
 	c.about.Digested = document.List{v.Tree.Digest, variables.Stored(v.Tree.Module)}
 	c.about.Digest = record.Digest(c.about.Digested...)
 	return c, nil
 }
 
+// Origin says for people where some files come from. It leaves out what an address may have for a login.
+func Origin(source v1alpha1.ModuleSource, digest string) string {
+	return strings.Join(strings.Fields(login.ReplaceAllString(source.Address, "$1$2")+" "+source.Version+" "+digest), " ")
+}
+
+var login = regexp.MustCompile(`(://)[^/]*@|([?&](?:sshkey|[^=&]*(?:key|token|secret|sig)[^=&]*)=)[^&]*`)
+
 // lastApplied returns the call that made the resources, so that prevent_destroy holds. Only its ephemeral variables come from the present one.
 func (d driver) lastApplied(ctx context.Context, present call, record state.Record) call {
 	c := call{driver: d, variables: inputs.Call{Inputs: record.LastInputs(), Secret: record.SecretInputs()}, source: record.Module.Source, tree: d.lastFiles(ctx, record)}
-	c.about = subject.Call{Of: record.Provider, Arguments: c.variables.Inputs}
+	c.about = subject.Call{Of: record.Provider, Arguments: c.variables.Inputs, Origin: Origin(c.source, record.Module.Digest)}
 	if c.tree != nil {
 		for name, variable := range c.tree.Variables {
 			if value := present.variables.Inputs[name]; variable.Ephemeral && (value != nil || variable.Default == "") {

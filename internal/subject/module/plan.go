@@ -127,7 +127,7 @@ func (s saved) Details(ctx context.Context) (map[ledger.Address]subject.Detail, 
 	}
 	details := map[ledger.Address]subject.Detail{}
 	for _, step := range s.Steps {
-		details[step.Address] = subject.Detail{Changes: step.Changes, Mask: step.Mask}
+		details[step.Address] = subject.Detail{Changes: step.Changes, Mask: step.Mask, After: step.After}
 	}
 	return details, nil
 }

@@ -191,7 +191,7 @@ func (s saved) Details(context.Context) (map[ledger.Address]subject.Detail, erro
 		if err != nil {
 			return nil, err
 		}
-		details[step.at] = subject.Detail{Changes: changes, Mask: mask, Arguments: s.argumentsIn(changes)}
+		details[step.at] = subject.Detail{Changes: changes, Mask: mask, After: s.Schema.Encode(shown.After), Arguments: s.argumentsIn(changes)}
 	}
 	return details, nil
 }

@@ -29,7 +29,7 @@ func Define(env subject.Env, p *catalog.Provider, source string) subject.Definit
 	if d.Driver = (driver{env, p, d.Schema}); p == nil {
 		return d
 	}
-	d.Terms, d.Rules = catalog.TermsOf(p, p.Spec.Defaults, p.Spec.Suspend), p.Rules
+	d.Terms, d.Rules = catalog.TermsOfProvider(p.LotaProvider), p.Rules
 	if p.Connection == nil {
 		d.NotReady = catalog.NotReady(state.Binding{Provider: env.Object.Provider()}, "is not Ready ("+p.Trouble+")")
 	} else {

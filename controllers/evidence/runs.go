@@ -1,0 +1,74 @@
+// Package evidence writes LotaRuns, and removes those and LotaApprovals once they are old.
+package evidence
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/controllers/internal/cluster"
+	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/object"
+	"github.com/lota-operator/lota/internal/store"
+)
+
+// Controller is keyed by the object that some runs are of.
+type Controller struct {
+	Cluster *cluster.Cluster
+	// Store is nil if there is none.
+	Store *store.Store
+	Queue priorityqueue.PriorityQueue[object.Key]
+	// Started returns the time before which this process has run no object, or zero if that has yet to come.
+	Started func() time.Time
+}
+
+// writeTimeout bounds what a run can cost its apply.
+const writeTimeout = 5 * time.Second
+
+// What the cache needs to know of a run beside its labels.
+const (
+	annotationObject  = v1alpha1.Domain + "/run-of"
+	annotationStarted = v1alpha1.Domain + "/started"
+)
+
+// Keep implements reconcile.Runs.
+func (c *Controller) Keep(ctx context.Context, run *v1alpha1.LotaRun) {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	key := object.KeyOfSubject(run.Spec.Object)
+	err := c.write(ctx, run)
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		err = nil
+	}
+	if c.Store != nil && run.Spec.Ended != nil {
+		kept := v1alpha1.LotaRun{
+			TypeMeta:   cluster.MetadataOfOwn("LotaRun").TypeMeta,
+			ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: run.Name}, Spec: run.Spec,
+		}
+		err = errors.Join(err, c.Store.KeepRun(ctx, key, run.Spec.Started.UTC().Format("20060102T150405-")+run.Name, document.Marshal(kept)))
+	}
+	if err != nil {
+		log.FromContext(ctx).Info("A LotaRun could not be kept", "object", key.String(), "error", apierrors.ReasonForError(err)) // the error may quote it
+	}
+}
+
+func (c *Controller) write(ctx context.Context, run *v1alpha1.LotaRun) error {
+	key := object.KeyOfSubject(run.Spec.Object)
+	run.Labels = map[string]string{v1alpha1.LabelRunOf: key.Fingerprint(), v1alpha1.LabelPlan: run.Spec.Plan.ID, v1alpha1.LabelOutcome: string(run.Spec.Outcome)}
+	run.Annotations = map[string]string{annotationObject: string(document.Marshal(key)), annotationStarted: run.Spec.Started.UTC().Format(metav1.RFC3339Micro)}
+	if !strings.HasSuffix(run.Name, run.Spec.Plan.ID) { // its own id ends its name
+		run.Labels[v1alpha1.LabelApproved] = "true"
+	}
+	if run.ResourceVersion == "" {
+		return c.Cluster.Cached.Create(ctx, run)
+	}
+	return c.Cluster.Cached.Update(ctx, run)
+}

@@ -1,0 +1,37 @@
+package preview
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/object"
+)
+
+// serversThatFollow names the LotaProviders and LotaModules that would get another value. Their objects, which may be anywhere, are not planned with that.
+func (c *Controller) serversThatFollow(ctx context.Context, namespace string, s *set) (results []v1alpha1.PreviewResult) {
+	check := func(key object.Key, sources []object.Key) {
+		i := slices.IndexFunc(sources, func(source object.Key) bool {
+			m, writer := s.byKey[source], s.writers[source]
+			return s.isChanged(source) && (source.Kind != "ConfigMap" || !s.catalog.Overlays(key)) || m != nil && m.changes() || writer != nil && writer.rewrites
+		})
+		if i >= 0 {
+			results = append(results, v1alpha1.PreviewResult{
+				Group: key.Group, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, Action: v1alpha1.PreviewNone, Follows: true, Reason: v1alpha1.PreviewUnplanned,
+				Message: fmt.Sprintf("It takes a value from %s, which would change. What that does to its objects is not previewed.", sources[i]),
+			})
+		}
+	}
+	providers, _ := c.Cluster.Providers(ctx, namespace) // a cache that fails knows of none
+	for i := range providers {
+		check(object.ProviderKey(namespace, providers[i].Name), object.ProviderSources(&providers[i]))
+	}
+	modules, _ := c.Cluster.Modules(ctx, c.Cluster.Cached, namespace)
+	for i := range modules {
+		check(object.ModuleKey(namespace, modules[i].Name), object.ModuleSources(&modules[i]))
+	}
+	slices.SortFunc(results, func(a, b v1alpha1.PreviewResult) int { return strings.Compare(a.Kind+a.Name, b.Kind+b.Name) })
+	return results
+}
