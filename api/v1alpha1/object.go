@@ -197,7 +197,7 @@ type ObjectStatus struct {
 	ModuleRevision string `json:"moduleRevision,omitempty"`
 	// The number of the revision that the resources are on.
 	// +optional
-	Revision int32 `json:"revision,omitempty"`
+	Revision string `json:"revision,omitempty"`
 	// The first hundred of the module's resources.
 	// +optional
 	Resources []ModuleResource `json:"resources,omitempty"`

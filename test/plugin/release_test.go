@@ -29,11 +29,11 @@ resource "postgresql_role" "member" {
 
 // The versions of a module. The bad one changes a role, and then fails.
 var (
-	firstVersion = fmt.Sprintf(postgresModule, 1, "", `resource "postgresql_role" "old" {
+	oldVersion = fmt.Sprintf(postgresModule, 1, "", `resource "postgresql_role" "old" {
   count = var.legacy ? 1 : 0
   name  = "${var.name}_old"
 }`)
-	badVersion  = strings.NewReplacer("= 1\n", "= 5\n", `_member"`, "_member\"\n valid_until = \"next-tuesday\"").Replace(firstVersion)
+	badVersion  = strings.NewReplacer("= 1\n", "= 5\n", `_member"`, "_member\"\n valid_until = \"next-tuesday\"").Replace(oldVersion)
 	goodVersion = fmt.Sprintf(postgresModule, 2, "", `resource "postgresql_role" "reader" { name = "${postgresql_role.this.name}_reader" }`)
 )
 
@@ -49,7 +49,7 @@ func newEstate(t *testing.T) estate {
 	s := lab.Quick(t)
 	e := estate{Scenario: s, user: userOf(t, s), module: s.Handle("LotaModule", "app")}
 	s.PostgresProvider("resources: {include: [postgresql_role]}")
-	e.apply(firstVersion).AwaitReady()
+	e.apply(oldVersion).AwaitReady()
 	for env, apps := range map[string]*[]lab.Handle{"dev": &e.dev, "prod": &e.prod} {
 		namespace := s.NewNamespace()
 		s.Kubectl("label", "namespace", namespace, "env="+env)
@@ -132,8 +132,8 @@ func TestAModuleIsReleasedToDevAndProdThroughKills(t *testing.T) {
 	e.killDuring("dev0", func() { e.apply(goodVersion) })
 	wantIn(t, e.rollout(0, "status"), "From revision 1 to 3: AwaitingApproval", "6 of 8", "0 of 6", "passed over")
 	wantEqual(t, "the roles before the approval", e.roles("dev")+"; "+e.roles("prod"), "6 at 2,6 member,6 reader; "+prodAtFirst)
-	for namespace, revision := range map[string]int32{e.dev[0].Namespace: 3, e.prod[0].Namespace: 1} {
-		late := e.App("late").In(namespace).Put("name: $NS_late%d", revision)
+	for namespace, revision := range map[string]string{e.dev[0].Namespace: "3", e.prod[0].Namespace: "1"} {
+		late := e.App("late").In(namespace).Put("name: $NS_late%s", revision)
 		wantEqual(t, "the revision of a new object", late.AwaitReady().Status.Revision, revision)
 		late.Delete().AwaitGone()
 	}
@@ -145,7 +145,7 @@ func TestAModuleIsReleasedToDevAndProdThroughKills(t *testing.T) {
 	wantEqual(t, "the roles, as the preview has said", e.roles("dev")+"; "+e.roles("prod"), "6 at 2,6 member,6 reader; 6 at 2,6 member,6 reader")
 	wantEqual(t, "the approver", e.prod[1].AwaitReady().Status.History[0].ApprovedBy, "admin (unverified)")
 
-	e.killDuring("dev1", func() { e.apply(firstVersion) })
+	e.killDuring("dev1", func() { e.apply(oldVersion) })
 	e.approveUntilComplete()
 	wantEqual(t, "the roles after the revert", e.roles("dev")+"; "+e.roles("prod"), devAtFirst+"; "+prodAtFirst)
 	wantEqual(t, "the revision", e.module.Field("status.revision"), "1")
@@ -162,7 +162,7 @@ func (e estate) approveUntilComplete() {
 		for _, app := range append(e.dev, e.prod...) {
 			if o := app.Get(); o.Ready().Reason == v1alpha1.ReasonAwaitingApproval && strings.Contains(shown, ": Complete") {
 				app.Annotate(v1alpha1.AnnotationApprove, o.Status.Plan.ID)
-			} else if o.IsReady() && fmt.Sprint(o.Status.Revision) == e.module.Field("status.revision") {
+			} else if o.IsReady() && o.Status.Revision == e.module.Field("status.revision") {
 				continue
 			}
 			return fmt.Errorf("%s has not arrived:\n%s", app, shown)

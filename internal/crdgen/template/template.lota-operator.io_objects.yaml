@@ -578,8 +578,7 @@ spec:
                 type: array
               revision:
                 description: The number of the revision that the resources are on.
-                format: int32
-                type: integer
+                type: string
               stateSecret:
                 description: The Secret, in the operator's namespace, that holds the
                   state.

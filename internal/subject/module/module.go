@@ -82,8 +82,8 @@ func (d driver) Describe(next v1alpha1.ObjectStatus, record *state.Record, plann
 	if m := d.served; m.Version != nil && d.env.Catalog.AdmitModule(d.env.Object, m.Module) == nil {
 		next.Module, next.ModuleRevision = d.env.Object.Provider().Ref(), fmt.Sprint(m.Version.Number)
 	}
-	if record != nil {
-		next.Revision = record.Module.Pin.Number
+	if record != nil && record.Module.Pin.Number > 0 {
+		next.Revision = fmt.Sprint(record.Module.Pin.Number)
 	}
 	if record != nil && (planned || !record.MayHoldResources()) {
 		next.Resources = status.Resources(record.Instances(), d.env.Redactor)
