@@ -30,6 +30,8 @@ func (j job) gate(ctx context.Context, p plan, f findings) Proposal {
 	policy.HeldByRule = len(p.objections) > 0
 	if p.holds = ledger.Decide(f.record.Ledger, p.Plan.Plan, policy); len(p.holds) > 0 {
 		proposal = j.hold(ctx, proposal)
+	} else if j.Ticket != nil && !j.isOnRevision(f.record) { // keepToTicket sees to it that this is the plan which was approved
+		p.approvedAs, p.approvedBy = j.Ticket.Approval.ID, j.Ticket.Approval.By
 	}
 	if proposal.stop == nil && p.Goal != ledger.Observe {
 		proposal.stop = j.checkMayChange()

@@ -224,9 +224,10 @@ func (f *fleet) fault() string {
 		case (m.Wave == 1 || m.Key.Name[0] == 'p') && m.Ticket.Approval.Digest != m.Key.Name+"v2":
 			return m.Key.Name + " changes with no approval"
 		case len(changing) > rollout.AtOnce,
-			len(changing) > 1 && !has(func(other rollout.Member) bool {
-				return other.Wave == m.Wave && other.Pin.Arrival == state.ArrivalChanged
-			}):
+			slices.ContainsFunc(changing, func(other rollout.Member) bool { return other.Wave == m.Wave && other.Key != m.Key }) &&
+				!has(func(other rollout.Member) bool {
+					return other.Wave == m.Wave && other.Pin.Arrival == state.ArrivalChanged
+				}):
 			return fmt.Sprint(len(changing), " change at once")
 		}
 	}

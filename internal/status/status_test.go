@@ -30,7 +30,7 @@ func TestConditionsFollowKstatus(t *testing.T) {
 	var conditions []metav1.Condition
 	for _, step := range []struct{ reason, want string }{
 		{v1alpha1.ReasonProgressing, "Ready=False Reconciling=True"},
-		{v1alpha1.ReasonAwaitingApproval, "Ready=False Stalled=True"},
+		{v1alpha1.ReasonAwaitingApproval, "Ready=False Reconciling=True"},
 		{v1alpha1.ReasonApplyFailed, "Ready=False Reconciling=True"},
 		{v1alpha1.ReasonSuspended, "Ready=False"},
 		{v1alpha1.ReasonInvalidSpec, "Ready=False Stalled=True"},

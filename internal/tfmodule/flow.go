@@ -59,6 +59,11 @@ func (f *Flow) InProvisioner(file string, offset int) bool {
 	return within(f.provisioners, file, offset)
 }
 
+// ReachesAProvisioner reports whether any provisioner block has such an expression.
+func (f *Flow) ReachesAProvisioner() bool {
+	return slices.ContainsFunc(f.provisioners, func(r hcl.Range) bool { return !r.Empty() })
+}
+
 // within goes by the end of a file's path, since the CLI may have reached it by a link.
 func within(ranges []hcl.Range, file string, offset int) bool {
 	return slices.ContainsFunc(ranges, func(r hcl.Range) bool {

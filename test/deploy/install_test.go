@@ -134,6 +134,11 @@ func (i installation) checkRights(t *testing.T, s *lab.Scenario) {
 			t.Errorf("may %s %s? %q, want %s", c.user, c.action, answer, want)
 		}
 	}
+	role := strings.Fields(s.Kubectl("get", "postgresqlroles", "-o=name"))[0]
+	if _, err := s.Cluster.Kubectl(s.Context(), "", "patch", "-n", s.Namespace, role, "--as=edit", "--subresource=status", "--type=merge", "-p", `{"status":{"id":"x"}}`); err == nil ||
+		!strings.Contains(err.Error(), "forbidden") {
+		t.Errorf("an editor's write of a status gives %v", err)
+	}
 }
 
 // checkReinstalling uninstalls under the running operator, and expects a new one, on an empty disk, to carry on.

@@ -93,7 +93,7 @@ func TestAProviderAndAnObjectGiveARealDatabase(t *testing.T) {
 			s.AwaitOperations(`operation="plan"`, 1)
 			for _, write := range proxy.Writes() {
 				// Bootstrap and the roles are server-side applies of what is there already.
-				if !strings.Contains(write, "s.lotaprovider.") && !strings.Contains(write, "clusterroles") && !strings.HasSuffix(write, "/namespaces") {
+				if !strings.Contains(write, "s.lotaprovider.") && !strings.Contains(write, "clusterroles") && !strings.HasSuffix(write, v1alpha1.CallerPolicy) && !strings.HasSuffix(write, "/namespaces") {
 					t.Errorf("a restart on an empty disk wrote: %s", write)
 				}
 			}

@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"sync"
@@ -56,6 +57,9 @@ func start(postgres *harness.Postgres, shared bool, cache string) (l *Lab, err e
 	}
 	if shared { // once, and not at each start of an operator
 		if _, err = envtest.InstallCRDs(l.Cluster.Config, envtest.CRDInstallOptions{Paths: []string{harness.Root("config", "crd")}, MaxTime: Patience}); err != nil {
+			return l, err
+		}
+		if _, err = l.Cluster.Kubectl(context.Background(), "", "create", "-f", harness.Root("config", "rbac", "callers.yaml")); err != nil {
 			return l, err
 		}
 	}

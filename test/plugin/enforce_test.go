@@ -76,9 +76,9 @@ func TestATenantWithEditGetsPastNothingThatIsEnforced(t *testing.T) {
 	alice.lota("approve", "randompet/pet", "--yes")
 	pet.Patch("spec: {length: 3}") // as it was approved before
 	next := pet.Await(v1alpha1.ReasonAwaitingApproval)
-	output, _ := s.Cluster.Kubectl(s.Context(), "", "patch", "-n", s.Namespace, strings.Fields(s.Kubectl("get", "lotaapprovals", "-o=name"))[0], "--type=merge",
+	_, err := s.Cluster.Kubectl(s.Context(), "", "patch", "-n", s.Namespace, strings.Fields(s.Kubectl("get", "lotaapprovals", "-o=name"))[0], "--type=merge",
 		"-p", `{"spec":{"planID":"`+next.Status.Plan.ID+`"}}`)
-	wantIn(t, output, "immutable")
+	wantIn(t, fmt.Sprint(err), "immutable")
 
 	s.Kubectl("patch", "validatingadmissionpolicybinding", v1alpha1.CallerPolicy, "--type=merge", "-p", `{"spec":{"validationActions":["Audit"]}}`)
 	time.Sleep(3 * time.Second) // so that the approval is younger than that

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/test/lab"
@@ -37,17 +38,17 @@ var (
 	goodVersion = fmt.Sprintf(postgresModule, 2, "", `resource "postgresql_role" "reader" { name = "${postgresql_role.this.name}_reader" }`)
 )
 
-// estate is twelve objects of one module in dev and prod, beside one that is suspended and one that is broken.
-type estate struct {
+// teams is twelve objects of one module in dev and prod, beside one that is suspended and one that is broken.
+type teams struct {
 	*lab.Scenario
 	*user
 	module    lab.Handle
 	dev, prod []lab.Handle
 }
 
-func newEstate(t *testing.T) estate {
+func newTeams(t *testing.T) teams {
 	s := lab.Quick(t)
-	e := estate{Scenario: s, user: userOf(t, s), module: s.Handle("LotaModule", "app")}
+	e := teams{Scenario: s, user: userOf(t, s), module: s.Handle("LotaModule", "app")}
 	s.PostgresProvider("resources: {include: [postgresql_role]}")
 	e.apply(oldVersion).AwaitReady()
 	for env, apps := range map[string]*[]lab.Handle{"dev": &e.dev, "prod": &e.prod} {
@@ -67,45 +68,45 @@ func newEstate(t *testing.T) estate {
 	return e
 }
 
-func (e estate) manifest(version string) string {
+func (e teams) manifest(version string) string {
 	return e.Expand(manifest(e.module, "", `kind: App, group: m$NS, allowedNamespaces: ['*'], providers: [{name: postgresql, provider: postgresql}],
 		rollout: {waves: [{namespaceSelector: {matchLabels: {env: dev}}}, {namespaceSelector: {matchLabels: {env: prod}}, approval: true}]}, `+lab.Files(version)))
 }
 
-func (e estate) apply(version string) lab.Handle {
+func (e teams) apply(version string) lab.Handle {
 	e.Apply(e.manifest(version))
 	return e.module
 }
 
 // roles counts those of an environment by their connection limits, and by the ends of their names.
-func (e estate) roles(env string) string {
+func (e teams) roles(env string) string {
 	return e.SQL("postgres", `select count(*) || ' ' || what from (select coalesce(substring(rolname from '_(old|reader|member)$'), 'at ' || rolconnlimit) what
 		from pg_roles where rolname like '$NS\_%s%%') r group by what order by what`, env)
 }
 
-func (e estate) rollout(code int, args ...string) string {
+func (e teams) rollout(code int, args ...string) string {
 	e.t.Helper()
 	p := e.exits(code, append([]string{"rollout"}, append(args, "app", "--wait", "--timeout=3m")...)...)
 	return p.out + p.err
 }
 
 // killDuring kills the operator while PostgreSQL holds up the update of an object's role, which begin leads to.
-func (e estate) killDuring(role string, begin func()) {
+func (e teams) killDuring(role string, begin func()) {
 	e.t.Helper()
 	const waiting = `select count(*) from pg_stat_activity where query like '%%$NS\_%s%%' and wait_event = '%s'`
 	go func() {
 		_, _ = e.Postgres.Query(e.Context(), "postgres", e.Expand("do $$ begin alter role $NS_"+role+" connection limit 99; perform pg_sleep(600); end $$")) // it is ended below
 	}()
-	e.AwaitSQL(strings.ReplaceAll(fmt.Sprintf(waiting, role, "PgSleep"), "%", "%%"), "1")
+	e.AwaitSQL(fmt.Sprintf(waiting, role, "PgSleep"), "1")
 	begin()
-	e.AwaitSQL(strings.ReplaceAll(fmt.Sprintf(waiting, role, "transactionid"), "%", "%%"), "1")
+	e.AwaitSQL(fmt.Sprintf(waiting, role, "transactionid"), "1")
 	e.Operator.Stop(syscall.SIGKILL)
 	e.SQL("postgres", `select pg_terminate_backend(pid) from pg_stat_activity where query like '%%$NS\_%s%%' and wait_event in ('PgSleep', 'transactionid')`, role)
 	e.Must(e.Operator.Start())
 }
 
 func TestAModuleIsReleasedToDevAndProdThroughKills(t *testing.T) {
-	e := newEstate(t)
+	e := newTeams(t)
 	const devAtFirst, prodAtFirst = "6 at 1,6 member", "6 at 1,6 member,2 old"
 
 	e.killDuring("dev0", func() { e.apply(badVersion) })
@@ -152,7 +153,7 @@ func TestAModuleIsReleasedToDevAndProdThroughKills(t *testing.T) {
 }
 
 // approveUntilComplete also approves what is left of an apply that was cut off, since that is another plan.
-func (e estate) approveUntilComplete() {
+func (e teams) approveUntilComplete() {
 	e.t.Helper()
 	e.Eventually(func() error {
 		shown := e.rollout(0, "status")
@@ -198,8 +199,7 @@ const tellingModule = `variable "secret" { type = string }
 resource "random_password" "this" { length = %d }
 resource "terraform_data" "this" {
   triggers_replace = [nonsensitive(random_password.this.result), upper(var.secret)]
-  provisioner "local-exec" { command = "echo begun; sleep 3; echo the length is %[1]d" }
-  provisioner "local-exec" { command = "echo ${nonsensitive(random_password.this.result)} ${nonsensitive(substr(var.secret, 2, 20))}" }
+  provisioner "local-exec" { command = %q }
 }
 output "password" { value = nonsensitive(random_password.this.result) }`
 
@@ -210,27 +210,29 @@ func TestNoPreviewRunLogOrRolloutShowsASecret(t *testing.T) {
 	const secret = "aplantedsecretofsomelength"
 	s.Secret("login", "value", secret)
 	s.Plant(secret[2:20], strings.ToUpper(secret))
-	u, module := userOf(t, s), func(length int) string {
+	u, module := userOf(t, s), func(length int, command string) string {
 		return s.Expand(manifest(s.Handle("LotaModule", "app"), "",
-			"kind: App, group: m$NS, allowProvisioners: true, providers: [{name: random, provider: random}], "+lab.Files(fmt.Sprintf(tellingModule, length))))
+			"kind: App, group: m$NS, allowProvisioners: true, providers: [{name: random, provider: random}], "+lab.Files(fmt.Sprintf(tellingModule, length, command))))
 	}
-	s.Apply(module(20))
+	s.Apply(module(20, "echo begun; sleep 3; echo ended"))
 	s.Handle("LotaModule", "app").AwaitReady()
 	app := s.App("app").Put("valuesFrom: [{targetPath: secret, secretKeyRef: {name: login, key: value}}], writeSecret: {name: out}")
 	name := "app." + app.Group + "/app"
 	shown := u.lota("logs", name, "-f").out
-	wantIn(t, shown, "random_password.this: Creating...", "(local-exec): begun", "the length is 20", "Apply complete!")
+	wantIn(t, shown, "random_password.this: Creating...", "(local-exec): begun", "(local-exec): ended", "Apply complete!")
 	app.AwaitReady()
 	s.Plant(s.Handle("Secret", "out").Data("password"))
 
-	shown += u.exits(2, "plan", "-f", u.write("next.yaml", module(24)), "--detailed-exitcode").out
-	s.Apply(module(24))
+	next := module(24, "echo ${nonsensitive(var.secret)} | rev")
+	s.Plant("htgnelemosfo")
+	shown += u.exits(2, "plan", "-f", u.write("next.yaml", next), "--detailed-exitcode").out
+	s.Apply(next)
 	shown += u.lota("rollout", "status", "app", "--wait").out + u.lota("rollout", "approve", "app", "--yes", "--wait").out
 	id := app.AwaitReady().Status.History[0].PlanID
 	s.Plant(s.Handle("Secret", "out").Data("password"))
 	app.Delete().AwaitGone()
 	told := u.lota("show", id).out
-	wantIn(t, told, "Succeeded", "Approved by: admin (unverified)", "Revision: 2", "length = 20 -> 24", "the length is 24")
+	wantIn(t, told, "Succeeded", "Approved by: admin (unverified)", "Revision: 2", "length = 20 -> 24", "its output is left out")
 	if shown += told + u.lota("logs", name).out; s.Leaks(shown) != nil {
 		t.Errorf("the secret %q is in:\n%s", s.Leaks(shown)[0], shown)
 	}
@@ -242,6 +244,7 @@ func TestAPreviewOfALotaProviderPlansItsObjectsOrSaysThatItHasNot(t *testing.T) 
 	s.Provider("random", "allowedNamespaces: ['*']")
 	s.Handle("RandomPet", "long").In(team).Put("provider: $NS/random, length: 5").AwaitReady()
 	s.Put("RandomPet", "short", "provider: random, length: 2").AwaitReady()
+	time.Sleep(2 * time.Second) // a preview must be younger than the admission policy, and this may be the first test
 	u := userOf(t, s)
 	u.write("rule.yaml", manifest(s.Handle("LotaProvider", "random"), "", "name: random, version: 3.9.0, allowedNamespaces: ['*'], rules: [{expression: 'arguments.length < 4'}]"))
 	u.write("bad.yaml", manifest(s.Handle("LotaProvider", "random"), "", "name: random, version: 3.9.0, schema: [{name: nothing, value: x}]"))

@@ -23,3 +23,39 @@ rules:
     verbs: {{ toJson .verbs }}
 {{- end }}
 {{- end }}
+{{- with .Values.rbac.providers }}
+---
+# The edit roles above reach each status too. A forged one could show an approver another plan than the one that has its id.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: lota-statuses
+  labels:
+    app.kubernetes.io/name: lota-operator
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          {{- range . }}
+          - {{ . }}.lota-operator.io
+          {{- end }}
+        apiVersions: ["*"]
+        resources: ["*/status"]
+        operations: [UPDATE]
+  validations:
+    - expression: >-
+        authorizer.group('lotaprovider.lota-operator.io').resource('lotamodules').subresource('status').check('update').allowed()
+      message: only the operator writes a status
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: lota-statuses
+  labels:
+    app.kubernetes.io/name: lota-operator
+spec:
+  policyName: lota-statuses
+  validationActions: [Deny]
+{{- end }}

@@ -13,11 +13,11 @@ import (
 
 func TestAPreviewIsCountedAsTerraformWould(t *testing.T) {
 	for results, want := range map[string]string{
-		`[{action: None}, {action: None, reason: Suspended}]`:                                               "No changes.",
-		`[{action: Create}, {action: Replace, reason: AwaitingApproval}]`:                                   "Plan: 2 to add, 0 to change, 1 to destroy. 1 would wait.",
-		`[{action: Update, imports: true}, {action: Fail, reason: Denied}]`:                                 "Plan: 1 to import, 0 to add, 1 to change, 0 to destroy. 1 would fail.",
-		`[{action: None, movedFrom: a/b}, {action: Move}, {action: Retain}]`:                                "Plan: 0 to add, 0 to change, 0 to destroy, 1 to move, 1 to let go of.",
-		`[{action: Replace, plan: {resources: [{action: Delete}, {action: Create}], omittedResources: 3}}]`: "Plan: 4 to add, 0 to change, 1 to destroy.",
+		`[{action: None}, {action: None, reason: Suspended}]`:                                                                            "No changes.",
+		`[{action: Create}, {action: Replace, reason: AwaitingApproval}]`:                                                                "Plan: 2 to add, 0 to change, 1 to destroy. 1 would wait.",
+		`[{action: Update, imports: true}, {action: Fail, reason: Denied}]`:                                                              "Plan: 1 to import, 0 to add, 1 to change, 0 to destroy. 1 would fail.",
+		`[{action: None, movedFrom: a/b}, {action: Move}, {action: Retain}]`:                                                             "Plan: 0 to add, 0 to change, 0 to destroy, 1 to move, 1 to let go of.",
+		`[{action: Replace, plan: {resources: [{action: Delete}, {action: Create}], omittedResources: 3, omittedActions: {Create: 3}}}]`: "Plan: 4 to add, 0 to change, 1 to destroy.",
 	} {
 		if got := Preview(fromYAML[[]Previewed](t, results), false); !strings.HasSuffix(got, want+"\n") {
 			t.Errorf("%s ends otherwise than in %q:\n%s", results, want, got)

@@ -41,8 +41,8 @@ func (p *savedModule) Apply(ctx context.Context, watcher runner.ApplyWatcher) (r
 	r := p.run(ctx, relay.Command{Stdout: events, Watcher: t, Until: until}, "apply", "-json", "-lock=false", "-backup=-", planFile)
 	interrupt()
 	guard.Wait()
-	r.stdout, _ = os.ReadFile(p.path(eventsFile))                          // without it, the error is only vaguer
-	defer p.Log.ReadFrom(func() []string { return logOf(r.stdout, true) }) // once the secrets of the new state are known
+	r.stdout, _ = os.ReadFile(p.path(eventsFile))                            // without it, the error is only vaguer
+	defer p.Log.ReadFrom(func() []string { return p.logOf(r.stdout, true) }) // once the secrets of the new state are known
 	result.Progress, result.Files = t.end(), p.writtenFiles()
 	p.Warnings.Add(p.warningsOf(r))
 	data, _ := os.ReadFile(p.path(stateFile)) // and then it does not parse
