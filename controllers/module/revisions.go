@@ -42,8 +42,8 @@ func (r *run) openRelease(ctx context.Context) (_ *release, err error) {
 	historyKey, progressKey := recordKeys(r.Key)
 	r.Watch.Watch(r.Records.SecretKey(historyKey))
 	r.Watch.Watch(r.Records.SecretKey(progressKey))
-	history, err := state.LoadDocument(ctx, r.Records, historyKey, r.Memo.history, r.Cluster.RecordVersion(ctx, historyKey))
-	progress, progressErr := state.LoadDocument(ctx, r.Records, progressKey, r.Memo.progress, r.Cluster.RecordVersion(ctx, progressKey))
+	history, err := state.LoadDocument(ctx, r.Records, historyKey, r.Memo.history, r.Cluster.RecordOf(ctx, historyKey).GetResourceVersion())
+	progress, progressErr := state.LoadDocument(ctx, r.Records, progressKey, r.Memo.progress, r.Cluster.RecordOf(ctx, progressKey).GetResourceVersion())
 	if err = cmp.Or(err, progressErr); state.IsUnreadable(err) {
 		return nil, problem.New(v1alpha1.ReasonStateLost, "Nothing tells which revision each object is on, since %v", err).
 			Advise("Restore %s and %s. Or delete both, and every object gets the present spec at once.", r.Records.SecretKey(historyKey), r.Records.SecretKey(progressKey))
@@ -54,7 +54,9 @@ func (r *run) openRelease(ctx context.Context) (_ *release, err error) {
 	release := &release{history: history.Value, progress: progress.Value, versions: map[string]*catalog.ModuleVersion{}, now: time.Now().UTC().Truncate(time.Millisecond)}
 	if n := len(release.history); n == 0 || release.history[n-1].Spec.Kind != r.module.Spec.Kind {
 		release.history, release.progress = nil, rollout.Progress{}
-		return release, r.takeKeptVersion(ctx, release)
+		err = r.takeKeptVersion(ctx, release)
+		release.progress.Unpinned = release.progress.To
+		return release, err
 	} else if release.history.Find(release.progress.To).ID == "" { // the first of the two writes is all that has landed
 		release.progress = rollout.Progress{}.Want(release.history[0].ID, release.history, release.now)
 	}
@@ -110,7 +112,7 @@ func (l *release) want(spec *v1alpha1.LotaModuleSpec, given string, version *cat
 
 // loadRevisions loads those that are needed. Its error is ErrNotNow, or nil.
 func (r *run) loadRevisions(ctx context.Context, l *release, needed func(id string) bool) (*catalog.Revisions, error) {
-	loaded := &catalog.Revisions{Versions: map[string]*catalog.ModuleVersion{}, Troubles: map[string]string{}, To: l.progress.To}
+	loaded := &catalog.Revisions{Versions: map[string]*catalog.ModuleVersion{}, Troubles: map[string]string{}, To: l.progress.To, Unpinned: l.progress.Unpinned}
 	for _, revision := range l.history {
 		if loaded.Versions[revision.ID] = l.versions[revision.ID]; l.versions[revision.ID] != nil || !needed(revision.ID) {
 			continue
@@ -154,9 +156,6 @@ func sameRevision(a, b rollout.Revision) bool {
 func (r *run) Forget(ctx context.Context) error {
 	history, progress := recordKeys(r.Key)
 	for _, key := range []object.Key{progress, history} {
-		if r.Cluster.RecordVersion(ctx, key) == "" && r.Memo.history == nil {
-			continue
-		}
 		if err := r.Records.Delete(ctx, key, "", true); err != nil && !errors.Is(err, store.ErrNotOwner) && r.idle == nil {
 			return err
 		}

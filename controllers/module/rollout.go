@@ -51,7 +51,8 @@ func (r *run) rollOut(ctx context.Context, l *release, served *catalog.Module) e
 	for _, m := range s.Members {
 		pinned[m.Pin.Revision] = true
 	}
-	needed := func(id string) bool { return pinned[id] || l.progress.Needs(id) }
+	absent := r.absentAmong(ctx, objects)
+	needed := func(id string) bool { return pinned[id] || absent.revisions[id] || l.progress.Needs(id) }
 	if served.Revisions, err = r.loadRevisions(ctx, l, func(id string) bool { return pinned[id] || id == s.To || id == s.Stable }); err != nil {
 		return err
 	}
@@ -59,6 +60,9 @@ func (r *run) rollOut(ctx context.Context, l *release, served *catalog.Module) e
 		l.history = l.history.Pruned(needed)
 	}
 	s.Members, s.Hold = workers.inform(s.Members, objects, s.Progress, r.module.Generation), r.whyNothingMoves(served, synced)
+	if len(absent.expected) > 0 && !s.Done && s.Hold == "" {
+		s.Hold, r.Again = "It waits, for up to an hour, for the objects of the records that have come from a backup or a store: "+problem.NameSome(absent.expected), retryInterval
+	}
 	d, remark := r.decide(ctx, s)
 	if l.progress = d.Progress; r.idle == nil {
 		if err = r.storeRelease(ctx, l); errors.Is(err, state.ErrChanged) {
@@ -73,7 +77,7 @@ func (r *run) rollOut(ctx context.Context, l *release, served *catalog.Module) e
 	served.Version, served.Trouble, revisions.Passed = revisions.Versions[d.Progress.Stable], revisions.Troubles[d.Progress.Stable], d.Progress.Passed()
 	revisions.Tickets = workers.issue(d.Tickets)
 	if r.compileRules(served); s.Hold == "" && !d.Progress.Paused {
-		d.Again = soonest(d.Again, workers.try(s.Members, objects, served))
+		d.Again = soonest(d.Again, workers.try(s.Members, objects, new(*served)))
 	}
 	r.Again = soonest(r.Again, d.Again)
 	return r.reportRollout(l, s, d, remark)
@@ -165,7 +169,8 @@ func (r *run) membersAmong(ctx context.Context, objects map[object.Key]*object.O
 	for key, o := range objects {
 		m := rollout.Member{Key: key, Pin: r.Cluster.PinOf(ctx, o), Resting: o.Terminating() || o.Spec.Lifecycle.Suspend, Reason: o.Ready().Reason, Message: o.Ready().Message}
 		if m.Pin.Module != r.Key.Ref() || l.history.Find(m.Pin.Revision).ID == "" {
-			if m.Pin = (state.Pin{Revision: l.progress.Stable}); o.Status.StateSecret == "" {
+			unpinned := m.Pin.Module == "" && l.history.Find(l.progress.Unpinned).ID != ""
+			if m.Pin = (state.Pin{Revision: map[bool]string{true: l.progress.Unpinned, false: l.progress.Stable}[unpinned]}); o.Status.StateSecret == "" {
 				continue
 			}
 		}
@@ -182,4 +187,29 @@ func (r *run) membersAmong(ctx context.Context, objects map[object.Key]*object.O
 	}
 	slices.SortFunc(members, func(a, b rollout.Member) int { return object.CompareKeys(a.Key, b.Key) })
 	return members, nil
+}
+
+// absence is what is known of the records that name the LotaModule, and have no object of it.
+type absence struct {
+	// revisions are those that they are on.
+	revisions map[string]bool
+	// expected are the objects that are likely to be applied soon. Without them, their waves would end as if they were empty.
+	expected []object.Key
+}
+
+// expectedFor is how long an object is, after its record has come into the cluster.
+const expectedFor = time.Hour
+
+func (r *run) absentAmong(ctx context.Context, objects map[object.Key]*object.Object) absence {
+	a := absence{revisions: map[string]bool{}}
+	keys, _ := r.Cluster.Tagged(ctx, state.UsesTag(r.Key)) // a cache that fails knows of none
+	for _, key := range slices.SortedFunc(slices.Values(slices.DeleteFunc(keys, func(key object.Key) bool { return objects[key] != nil })), object.CompareKeys) {
+		record := r.Cluster.RecordOf(ctx, key)
+		pin := state.PinOf(record)
+		a.revisions[pin.Revision] = true
+		if o, _ := r.Cluster.Get(ctx, key); pin.Module == r.Key.Ref() && (o == nil || o.Provider().Name == "") && !state.IsRetained(record) && time.Since(record.GetCreationTimestamp().Time) < expectedFor {
+			a.expected = append(a.expected, key)
+		}
+	}
+	return a
 }

@@ -39,9 +39,10 @@ type workers struct {
 // entry is about one object.
 type entry struct {
 	// trial counts for as long as the object is as basis says, and if it has failed, until retryAt.
-	trial           *rollout.Trial
-	basis           basis
-	retryAt         time.Time
+	trial   *rollout.Trial
+	basis   basis
+	retryAt time.Time
+	// tries is as in a rollout.Member, and setbacks counts the trials and the tickets that have come to nothing.
 	tries, setbacks int
 	trying          bool
 
@@ -55,6 +56,24 @@ type basis struct {
 	object, module int64
 	ready          bool
 	request        string
+}
+
+// follow has the object tried again if its trial may be out of date. One that the revision has broken counts as broken until then.
+func (e *entry) follow(now basis) {
+	if e.ticket != nil { // its status is then about the new revision
+		now.ready = e.basis.ready
+	}
+	switch {
+	case now == e.basis:
+		return
+	case now.module != e.basis.module || now.request != e.basis.request:
+		e.tries = 0
+	case now.object != e.basis.object:
+		e.tries++
+	}
+	if e.basis, e.retryAt = now, time.Now(); e.trial != nil && e.trial.Finding != rollout.Breaks {
+		e.trial = nil
+	}
 }
 
 func newWorkers(ctx context.Context, objects Objects, wake func()) *workers {
@@ -86,9 +105,7 @@ func (w *workers) inform(members []rollout.Member, objects map[object.Key]*objec
 		} else {
 			e.moved = nil
 		}
-		if now := (basis{o.Generation, generation, o.IsReady() || e.ticket != nil, p.Request}); now != e.basis && (e.ticket == nil || now.object != e.basis.object || now.module != e.basis.module) {
-			e.basis, e.trial, e.retryAt = now, nil, time.Time{}
-		}
+		e.follow(basis{o.Generation, generation, o.IsReady(), p.Request})
 		if m.Trial, m.Tries, m.Ticket = e.trial, e.tries, nil; e.ticket != nil {
 			m.Ticket = &e.ticket.Ticket
 		}
@@ -141,7 +158,7 @@ func (w *workers) newTicket(key object.Key, e *entry, terms rollout.Ticket) *cat
 			e.moved, e.ticket = &pin, nil
 		case e.ticket == ticket:
 			w.withdraw(key, e)
-			e.setbacks++
+			e.tries, e.setbacks = e.tries+1, e.setbacks+1
 			e.trial, e.retryAt = nil, time.Now().Add(schedule.Retry(e.setbacks))
 		}
 	}
@@ -196,10 +213,10 @@ func (w *workers) tryOne(e *entry, asked basis, o *object.Object, served *catalo
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	defer w.wake()
-	if e.trying, e.tries = false, e.tries+1; e.basis != asked {
+	if e.trying = false; e.basis != asked {
 		return
 	}
-	if e.trial, e.retryAt = &trial, (time.Time{}); trial.Finding == rollout.Breaks || trial.Finding == rollout.Unfit {
+	if e.trial, e.tries, e.retryAt = &trial, max(e.tries, 1), (time.Time{}); trial.Finding == rollout.Breaks || trial.Finding == rollout.Unfit {
 		e.setbacks++
 		e.retryAt = time.Now().Add(schedule.Retry(e.setbacks + 3))
 	}

@@ -18,6 +18,8 @@ type Revisions struct {
 	To      string
 	Passed  int
 	Tickets map[object.Key]*Ticket
+	// Unpinned is as in a rollout.Progress.
+	Unpinned string
 }
 
 // Ticket is one that has been given out.
@@ -63,6 +65,8 @@ func (m *Module) For(o *object.Object, pin state.Pin, wave func() int) Serving {
 	case s.Ticket != nil:
 		id = r.To
 	case known && pin.Module == object.ModuleKey(m.Namespace, m.Name).Ref():
+	case pin.Module == "" && o.Status.StateSecret != "" && (r.Versions[r.Unpinned] != nil || r.Troubles[r.Unpinned] != ""):
+		id = r.Unpinned
 	case o.Status.StateSecret == "" && !r.Versions[r.To].Same(m.Version) && wave() < r.Passed:
 		id = r.To
 	default:

@@ -26,7 +26,7 @@ func (r *Resolver) sameAsLive(o *object.Object, has func(live *object.Object) bo
 // isLive reports whether an item of valuesFrom is the live object's. A data source is read in a preview, so all its arguments say where a secret goes.
 func (r *Resolver) isLive(o *object.Object, from v1alpha1.ValueFrom, mode tfschema.Mode) bool {
 	return r.sameAsLive(o, func(live *object.Object) bool {
-		if mode == tfschema.Data {
+		if mode == tfschema.Data || r.PlanReadsData {
 			return reflect.DeepEqual(live.Spec.ValuesFrom, o.Spec.ValuesFrom) && reflect.DeepEqual(live.Arguments, o.Arguments)
 		}
 		return slices.ContainsFunc(live.Spec.ValuesFrom, func(other v1alpha1.ValueFrom) bool { return reflect.DeepEqual(from, other) })

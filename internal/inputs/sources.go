@@ -60,6 +60,8 @@ type Resolver struct {
 	Foresight Foresight
 	// FedFromSecrets are the paths that have ever been, as the dependent's record has them.
 	FedFromSecrets []string
+	// PlanReadsData says that the dependent is a module with a data source.
+	PlanReadsData bool
 
 	budget        budget
 	records       map[object.Key]*state.Record

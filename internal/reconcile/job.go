@@ -98,6 +98,9 @@ func (a Assessor) prepare(ctx context.Context, r Request, f findings) (job, find
 		ledger.Claimed{UID: r.Object.UID, Lineage: r.lineage(), Requests: r.requests(), ArgumentsDigest: j.call.Digest},
 		ledger.Requested{Requests: r.requests()},
 	)
+	if f.record.Module.Pin.Module == "" && r.Ticket == nil && f.record.Provider == r.Object.Provider() { // it may be stored long before its first apply
+		f.record.Module.Pin = r.Revision
+	}
 	return j, f, nil
 }
 

@@ -75,7 +75,8 @@ func Decide(s Situation) Decision {
 
 func (s *Situation) noteFailures() {
 	for _, m := range s.Members {
-		failed := s.hasMoved(m) && (m.Pin.Arrival == state.ArrivalFailed || m.Pin.Arrival == state.ArrivalCheckFailed)
+		failed := s.hasMoved(m) && (m.Pin.Arrival == state.ArrivalFailed || m.Pin.Arrival == state.ArrivalCheckFailed) ||
+			m.Pin.Revision == s.To && m.Pin.Arrival == state.ArrivalFailed && !s.Back // in an earlier try of this revision
 		if ref := m.Key.Ref(); failed && !slices.Contains(s.Failed, ref) && !slices.Contains(s.Forgiven, ref) {
 			s.Failed = append(slices.Clip(s.Failed), ref)
 		}
@@ -161,13 +162,18 @@ func (s Situation) approvalOf(m Member) Approval {
 }
 
 func (s Situation) standings() []standing {
-	all := make([]standing, len(s.Members))
+	all, gone := make([]standing, len(s.Members)), slices.Clone(s.Failed)
 	for i, m := range s.Members {
 		if m.Pin.Revision == s.To {
-			all[i] = s.onTheNewRevision(m)
+			all[i], gone = s.onTheNewRevision(m), slices.DeleteFunc(gone, func(ref string) bool { return ref == m.Key.Ref() })
 		} else {
 			all[i] = s.onAnotherRevision(m)
 		}
+	}
+	spec := s.History.Find(s.To).Spec
+	for _, ref := range gone { // deleting an object does not make the revision any better
+		key := object.Key{Group: v1alpha1.GroupOf(spec.GroupName()), Kind: spec.Kind}.Sibling(ref)
+		all = append(all, standing{Member: Member{Key: key, Pin: state.Pin{Revision: s.To}, Reason: v1alpha1.ReasonReady}, state: v1alpha1.StateFailed, counts: true})
 	}
 	return all
 }
@@ -176,7 +182,7 @@ func (s Situation) onTheNewRevision(m Member) standing {
 	switch {
 	case slices.Contains(s.Failed, m.Key.Ref()):
 		return standing{Member: m, state: v1alpha1.StateFailed, counts: true}
-	case !s.hasMoved(m) || !m.Pin.Arrival.IsOpen():
+	case !m.Pin.Arrival.IsOpen():
 		return standing{Member: m, state: arrived}
 	case m.Pin.Arrival != state.ArrivalBegun || m.Resting:
 		return standing{Member: m, state: v1alpha1.StatePassedOver}

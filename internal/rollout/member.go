@@ -19,7 +19,7 @@ type Member struct {
 	Reason, Message string
 	Reported        bool
 
-	// Trial is nil until it has been planned on the new revision, as it is now. Tries counts its trials so far.
+	// Trial is nil until it has been planned on the new revision, as it is now. Tries counts its first trial, and each that it has made necessary itself.
 	Trial *Trial
 	Tries int
 	// Ticket is the one that it has, unless its run has ended with that.

@@ -20,6 +20,8 @@ type Progress struct {
 	From   string `json:"from"`
 	To     string `json:"to"`
 	Stable string `json:"stable"`
+	// Unpinned is the revision of the records that were last written by a release without revisions.
+	Unpinned string `json:"unpinned,omitempty"`
 	// Back says that To is older than what it replaces.
 	Back bool `json:"back,omitempty"`
 
@@ -66,7 +68,7 @@ func (p Progress) start(to string, h History, now time.Time) Progress {
 	}
 	return Progress{
 		Serial: p.Serial + 1, Wanted: p.Wanted, From: from, To: to, Stable: p.Stable, Back: to == p.Stable || to == p.From && h.Find(to).Number < h.Find(p.To).Number,
-		Since: now, Request: p.Request,
+		Unpinned: p.Unpinned, Since: now, Request: p.Request,
 	}
 }
 

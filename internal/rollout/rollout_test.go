@@ -127,8 +127,18 @@ func TestByDefaultTheFirstFailureStopsARolloutAndResumeGoesPastIt(t *testing.T) 
 	f.Members[0].Pin.Arrival = state.ArrivalChanged // a retry that works proves little
 	f.restart()
 	f.settle(v1alpha1.RolloutStopped, "f1 e4")
+	f.Members = f.Members[1:] // nor does its deletion
+	f.settle(v1alpha1.RolloutStopped, "e4", "w0/f1")
 	f.request(v1alpha1.RequestResume)
-	f.settle(v1alpha1.RolloutComplete, "f1 c2 c3 e4")
+	f.settle(v1alpha1.RolloutComplete, "c2 c3 e4")
+}
+
+func TestAnObjectThatIsStillBrokenStopsASecondTryOfItsRevision(t *testing.T) {
+	f := newFleet(t, v1alpha1.Rollout{}, "f1 c2")
+	f.settle(v1alpha1.RolloutStopped, "f1")
+	f.want("v1")
+	f.want("v2")
+	f.settle(v1alpha1.RolloutStopped, "f1")
 }
 
 func TestAPlanThatTheRevisionBreaksStopsItBeforeAnythingMoves(t *testing.T) {

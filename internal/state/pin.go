@@ -46,7 +46,16 @@ func (a Arrival) IsOpen() bool {
 // annotationPin repeats a record's pin, so that a rollout needs only metadata.
 const annotationPin = v1alpha1.Domain + "/revision"
 
-func (p Pin) annotate(meta *metav1.ObjectMeta) {
+// annotationRetained is beside that if the object is gone, and has left its resources.
+const annotationRetained = v1alpha1.Domain + "/retained"
+
+// IsRetained reports whether a Secret has the record of a module's object that has gone under onDelete: Retain.
+func IsRetained(secret metav1.Object) bool { return secret.GetAnnotations()[annotationRetained] != "" }
+
+func (p Pin) annotate(meta *metav1.ObjectMeta, retained bool) {
+	if delete(meta.Annotations, annotationRetained); p != (Pin{}) && retained {
+		metav1.SetMetaDataAnnotation(meta, annotationRetained, "true")
+	}
 	if delete(meta.Annotations, annotationPin); p != (Pin{}) {
 		metav1.SetMetaDataAnnotation(meta, annotationPin, string(document.Marshal(p)))
 	}

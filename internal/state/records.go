@@ -227,7 +227,7 @@ func (r *Record) label(meta *metav1.ObjectMeta) {
 	metav1.SetMetaDataLabel(meta, LabelRole, roleRecord)
 	metav1.SetMetaDataAnnotation(meta, annotationObject, string(document.Marshal(r.Object)))
 	r.InStore.annotate(meta)
-	r.Module.Pin.annotate(meta)
+	r.Module.Pin.annotate(meta, r.Facts().Retained)
 }
 
 // swap creates a Secret that has no resourceVersion, and otherwise replaces that version.

@@ -318,5 +318,5 @@ func (f *folder) readResource(block *hcl.Block) {
 	if p := f.use(name, alias); block.Type != "ephemeral" { // the relay serves every type of those
 		p.Types = append(p.Types, t)
 	}
-	f.ReadsOutside = f.ReadsOutside || t.Name == "terraform_remote_state"
+	f.ReadsOutside, f.ReadsData = f.ReadsOutside || t.Name == "terraform_remote_state", f.ReadsData || block.Type == "data" || block.Type == "ephemeral"
 }

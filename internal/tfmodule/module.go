@@ -55,12 +55,14 @@ type Findings struct {
 	Impure bool
 	// ReadsOutside says that the CLI itself may read what is not in the module's directory.
 	ReadsOutside bool
+	// ReadsData says that a plan reads a data source, or opens an ephemeral resource.
+	ReadsData bool
 }
 
 func (f *Findings) add(more Findings) {
 	f.ProviderBlocks, f.Provisioners = append(f.ProviderBlocks, more.ProviderBlocks...), append(f.Provisioners, more.Provisioners...)
 	f.Imports, f.Actions, f.Protected = append(f.Imports, more.Imports...), append(f.Actions, more.Actions...), append(f.Protected, more.Protected...)
-	f.Impure, f.ReadsOutside = f.Impure || more.Impure, f.ReadsOutside || more.ReadsOutside
+	f.Impure, f.ReadsOutside, f.ReadsData = f.Impure || more.Impure, f.ReadsOutside || more.ReadsOutside, f.ReadsData || more.ReadsData
 }
 
 // Variable is an input of the module.

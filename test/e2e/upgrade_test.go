@@ -10,6 +10,7 @@ import (
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/test/harness"
 	"github.com/lota-operator/lota/test/lab"
 )
 
@@ -128,4 +129,37 @@ func objectsOfAModule(s *lab.Scenario) (settled, shrunk, killed lab.Handle) {
 	s.Restart(syscall.SIGKILL)
 	killed.Await(v1alpha1.ReasonCreateOutcomeUnknown)
 	return settled, shrunk, killed
+}
+
+func TestAnUpgradeThatComesWithANewVersionOfAModuleRollsThatOut(t *testing.T) {
+	t.Parallel()
+	s := lab.New(t).Prepare(t)
+	current := s.Operator.Program
+	s.Operator.Program = lab.BuildRelease(t, releases[1].commit)
+	s.Must(s.Operator.Start())
+	files := func(version string) string { return lab.Files(`output "version" { value = "` + version + `" }`) }
+	module := s.Module("app", "%s", files("one"))
+	module.AwaitReady()
+	awake, asleep := s.App("awake").Put(""), s.App("asleep").Put("")
+	awake.AwaitReady()
+	asleep.AwaitReady()
+	asleep.Patch("spec: {lifecycle: {suspend: true}}")
+	s.Operator.Stop(syscall.SIGTERM)
+	s.Kubectl("apply", "--server-side", "--force-conflicts", "-k", harness.Root("config", "crd"))
+	s.Module("app", "rollout: {waves: [{approval: true}]}, %s", files("two"))
+
+	s.Operator.Program = current
+	s.Must(s.Operator.Start())
+	module.Await(v1alpha1.ReasonReady, "The plans of 1 wait")
+	equal(t, "the revision before the approval", awake.Recheck().Status.Revision+awake.Field("status.attributes.version"), "1one")
+	module.Annotate(v1alpha1.AnnotationApprove, module.Field("status.rollout.approvalID"))
+	s.Eventually(func() error {
+		if phase := module.Field("status.rollout.phase"); phase != string(v1alpha1.RolloutComplete) || awake.Field("status.attributes.version") != "two" {
+			return errors.New("the rollout is " + phase)
+		}
+		return nil
+	})
+	asleep.Patch("spec: {lifecycle: {suspend: false}}")
+	module.Await(v1alpha1.ReasonReady, "The plans of 1 wait")
+	equal(t, "the revision of the one that was passed over", asleep.AwaitReady().Status.Revision+asleep.Field("status.attributes.version"), "1one")
 }

@@ -5,6 +5,7 @@ package plugin_test
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -101,4 +102,39 @@ func TestTheGuideToAReleaseWorks(t *testing.T) {
 	wantIn(t, c.next("kubectl lota show"), "Approved by: admin (unverified)", "Revision: 2", "random_id.suffix: Creation complete")
 	wantIn(t, c.next("rollout undo"), "4 of 4 objects are on revision 1")
 	wantEqual(t, "the blocks that are left", len(c.blocks), 0)
+}
+
+func TestARolloutGoesOnAfterATakeoverWithTheFilesFromTheStore(t *testing.T) {
+	t.Parallel()
+	flags := []string{"--state-store=file://" + t.TempDir(), "--state-key-file=" + lab.NewKey(t)}
+	first := lab.New(t).Start(t, flags...)
+	second := first.Twin(append(flags, "--data-dir="+t.TempDir())...)
+	serve := func(s *lab.Scenario, version string) {
+		s.Module("app", "rollout: {waves: [{selector: {matchLabels: {env: dev}}}, {approval: true}]}, %s",
+			lab.Files(`variable "note" { default = "" }
+				resource "terraform_data" "this" { input = "`+version+`${var.note}" }
+				output "version" { value = terraform_data.this.output }`)).AwaitReady()
+	}
+	put := func(s *lab.Scenario, name, spec string) lab.Handle {
+		s.Apply(manifest(s.App(name), "labels: {env: "+name+"}", spec))
+		s.App(name).AwaitReady()
+		return s.App(name)
+	}
+	serve(first, "one")
+	put(first, "dev", "")
+	put(first, "prod", "")
+	serve(first, "two")
+	wantIn(t, userOf(t, first).lota("rollout", "status", "app", "--wait").out, "AwaitingApproval", "1 of 2 objects")
+	first.Operator.Stop(syscall.SIGKILL)
+
+	second.Must(second.Operator.Start())
+	u := userOf(t, second)
+	serve(second, "two")
+	u.lota("state", "takeover", "--yes")
+	second.Handle("LotaModule", "app").Await(v1alpha1.ReasonReady, "waits, for up to an hour", "/prod")
+	put(second, "dev", "")
+	prod := put(second, "prod", "note: '!'")
+	wantEqual(t, "the version of an edit in prod", prod.Field("status.attributes.version"), "one!")
+	second.Handle("LotaModule", "app").Await(v1alpha1.ReasonReady, "rollout approve")
+	wantIn(t, u.lota("rollout", "approve", "app", "--yes", "--wait").out, `"one!" -> "two!"`, "2 of 2 objects are on revision 2")
 }

@@ -48,8 +48,8 @@ func (c *Cluster) MayBeTagged(ctx context.Context, tag string) bool {
 	return err != nil || len(records) > 0
 }
 
-// recordOf returns the metadata of a record as the cache has it, which is empty if it has none.
-func (c *Cluster) recordOf(ctx context.Context, key object.Key) metav1.Object {
+// RecordOf returns the metadata of a record as the cache has it, which is empty if it has none.
+func (c *Cluster) RecordOf(ctx context.Context, key object.Key) metav1.Object {
 	secret := MetadataOf("Secret")
 	_ = c.Cached.Get(ctx, client.ObjectKey{Namespace: c.StateNamespace, Name: state.SecretName(key)}, secret, client.UnsafeDisableDeepCopy)
 	return secret
@@ -57,19 +57,14 @@ func (c *Cluster) recordOf(ctx context.Context, key object.Key) metav1.Object {
 
 // HasTag reports whether the cache has an object's record, with a tag.
 func (c *Cluster) HasTag(ctx context.Context, key object.Key, tag string) bool {
-	return slices.Contains(state.TagsOf(c.recordOf(ctx, key)), tag)
-}
-
-// RecordVersion returns the resourceVersion of a record in the cache, or "".
-func (c *Cluster) RecordVersion(ctx context.Context, key object.Key) string {
-	return c.recordOf(ctx, key).GetResourceVersion()
+	return slices.Contains(state.TagsOf(c.RecordOf(ctx, key)), tag)
 }
 
 // PinOf returns the pin of an object's record in the cache, or else of the record that it is to take.
 func (c *Cluster) PinOf(ctx context.Context, o *object.Object) state.Pin {
-	pin := state.PinOf(c.recordOf(ctx, o.Key()))
+	pin := state.PinOf(c.RecordOf(ctx, o.Key()))
 	if from := o.MovedFrom(); pin == (state.Pin{}) && from.Name != "" {
-		return state.PinOf(c.recordOf(ctx, from))
+		return state.PinOf(c.RecordOf(ctx, from))
 	}
 	return pin
 }

@@ -127,7 +127,7 @@ func value(v *apiextensionsv1.JSON) string {
 		return "null"
 	}
 	var text string
-	if json.Unmarshal(v.Raw, &text) == nil && (text == v1alpha1.ValueSensitive || text == v1alpha1.ValueUnknown) {
+	if json.Unmarshal(v.Raw, &text) == nil && (text == v1alpha1.ValueSensitive || text == v1alpha1.ValueUnknown || text == v1alpha1.ValueDiffers) {
 		return text
 	}
 	var indented bytes.Buffer

@@ -41,6 +41,7 @@ const importAdvice = "Check the address, and the id, whose form is in the provid
 // Define returns an object's kind as a LotaModule serves it. That is zero if it does not exist.
 func Define(env subject.Env, m catalog.Serving, parts Parts) subject.Definition {
 	o := env.Object
+	env.Resolver.PlanReadsData = m.Version != nil && m.Version.Tree.ReadsData
 	d := subject.Definition{Env: env, Driver: driver{env, parts, m}, Refusal: env.Catalog.AdmitModule(o, m.Module), Words: subject.Words{
 		Ready: "The module's resources match the spec.", Adopt: o.Key().PatchCommand("imports", `{"THE-ADDRESS":"THE-ID"}`), ImportAdvice: importAdvice,
 	}}
