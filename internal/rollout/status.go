@@ -132,7 +132,7 @@ func (s Situation) phase(all []standing, out v1alpha1.RolloutStatus) (v1alpha1.R
 		return v1alpha1.RolloutStopped, s.explainStop(all, out.To)
 	case s.Paused:
 		return v1alpha1.RolloutPaused, soFar + " It is paused. To go on: " + s.Command(v1alpha1.RequestResume)
-	case s.Hold != "" && count(arrived) < len(all):
+	case s.Hold != "" && (!s.Done || count(arrived) < len(all)):
 		return v1alpha1.RolloutPaused, soFar + " " + s.Hold + "."
 	case s.isPlanning(all):
 		return v1alpha1.RolloutPlanning, fmt.Sprintf("Planning %d more objects on revision %d.", count(v1alpha1.StatePlanning), out.To)
