@@ -56,7 +56,7 @@ func parseFlags(args []string) (*flags, error) {
 	set.BoolVar(&o.State.AwaitInit, "await-init", inCluster, "with no store or an empty one, change nothing until kubectl lota state init (default: on in a pod with no kubeconfig)")
 	engine := set.String("default-engine", string(v1alpha1.EngineWorkspace), "the engine of LotaProviders that name none: Workspace or Direct")
 	set.BoolVar(&o.Sandbox, "sandbox", true, "confine the CLI and providers with Landlock; without Landlock, only --sandbox=false serves other namespaces")
-	set.BoolVar(&o.InstallCRDs, "install-crds", true, "apply the CRDs of LotaProvider and LotaModule at start")
+	set.BoolVar(&o.InstallCRDs, "install-crds", true, "apply LOTA's own CRDs at start, and its admission policy if the operator may")
 	set.BoolVar(&o.GenerateRoles, "generate-roles", true, "write ClusterRoles for each provider's kinds")
 	set.BoolVar(&o.LeaderElect, "leader-elect", inCluster, "work only while holding a Lease (default: on inside a cluster, and with --shard)")
 	set.StringVar(&o.Shard, "shard", "", "serve only the LotaProviders and LotaModules whose label "+v1alpha1.LabelShard+" has this value")

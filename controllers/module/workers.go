@@ -16,6 +16,9 @@ import (
 // gatherDelay lets one run of a LotaModule take in several pieces of news.
 const gatherDelay = 100 * time.Millisecond
 
+// editDelay lets an object's own edit go before its next trial.
+const editDelay = 2 * time.Second
+
 // triers is how many trials run at once. Each runs a CLI, and edits must still get the CPU.
 const triers = 2
 
@@ -63,15 +66,16 @@ func (e *entry) follow(now basis) {
 	if e.ticket != nil { // its status is then about the new revision
 		now.ready = e.basis.ready
 	}
+	retryAt := time.Now()
 	switch {
 	case now == e.basis:
 		return
 	case now.module != e.basis.module || now.request != e.basis.request:
 		e.tries = 0
 	case now.object != e.basis.object:
-		e.tries++
+		e.tries, retryAt = e.tries+1, retryAt.Add(editDelay)
 	}
-	if e.basis, e.retryAt = now, time.Now(); e.trial != nil && e.trial.Finding != rollout.Breaks {
+	if e.basis, e.retryAt = now, retryAt; e.trial != nil && e.trial.Finding != rollout.Breaks {
 		e.trial = nil
 	}
 }

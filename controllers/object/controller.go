@@ -127,7 +127,7 @@ func (c *Controller) RecordCached(key object.Key, tags []string) {
 func (c *Controller) Reconcile(ctx context.Context, key object.Key) (ctrl.Result, error) {
 	idle, err := c.Idle(ctx)
 	if err != nil {
-		return ctrl.Result{}, nil //nolint:nilerr // the operator is ending
+		return ctrl.Result{}, nil // the operator is ending
 	}
 	leave, admitted := c.Life.Enter()
 	if !admitted {

@@ -18,15 +18,15 @@ import (
 	"github.com/lota-operator/lota/internal/reconcile"
 )
 
-// Providers and Modules are the controllers of those. Their errors are fit to be shown.
-type (
-	Providers interface {
-		Candidate(context.Context, *v1alpha1.LotaProvider, inputs.Core) (*catalog.Provider, error)
-	}
-	Modules interface {
-		Candidate(context.Context, *v1alpha1.LotaModule, inputs.Core) (*catalog.Module, error)
-	}
-)
+// Providers is the controller of those. Its errors are fit to be shown.
+type Providers interface {
+	Candidate(context.Context, *v1alpha1.LotaProvider, inputs.Core) (*catalog.Provider, error)
+}
+
+// Modules is the same for LotaModules.
+type Modules interface {
+	Candidate(context.Context, *v1alpha1.LotaModule, inputs.Core) (*catalog.Module, error)
+}
 
 func keyOf(server v1alpha1.PreviewServer) object.Key {
 	return object.Key{Group: v1alpha1.GroupVersion.Group, Kind: server.Kind, Namespace: server.Namespace, Name: server.Name}

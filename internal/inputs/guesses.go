@@ -49,7 +49,7 @@ func (r *Resolver) withoutGuesses(o *object.Object, arguments document.Object, b
 		isGuess := slices.ContainsFunc(fed, location.Path.WithoutIndexes().Within) && !slices.ContainsFunc(trusted, location.Path.Within) &&
 			!r.sameAsLive(o, func(live *object.Object) bool { return reflect.DeepEqual(document.Get(live.Arguments, at), leaf) })
 		if isGuess {
-			hidden, _ = document.Set(hidden, at, document.Unknown{}) // the path is there
+			hidden, _ = document.Set(document.Without(hidden, at), at, document.Unknown{}) // the path is free then
 		}
 	})
 	return hidden.(document.Object)

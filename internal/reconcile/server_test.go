@@ -49,7 +49,7 @@ func TestAnotherServerIsNeverTakenForTheOldOneHoweverAlikeItLooks(t *testing.T) 
 }
 
 func TestOneApprovalOnTheProviderSaysThatItIsTheSameServerAndNoOtherChangeOfIt(t *testing.T) {
-	aloneAndInAModule(t, func(t *testing.T, w world) {
+	aloneAndInAModule(t, func(_ *testing.T, w world) {
 		roles := w.twins("first", "second")
 		w.Provider("sim", "schema: [{name: host, value: other}]")
 		roles[0].set("size: big").Await(waits)
@@ -100,7 +100,7 @@ func TestWhichChangesOfSettingsMakeAChangeWait(t *testing.T) {
 }
 
 func TestAResourceThatAnotherAccountLacksIsNeitherMadeAgainNorForgotten(t *testing.T) {
-	aloneAndInAModule(t, func(t *testing.T, w world) {
+	aloneAndInAModule(t, func(_ *testing.T, w world) {
 		w.Make(sim.Role, "name", "account", "size", "1")
 		w.Provider("sim", "fingerprint: {dataSource: sim_role, arguments: {name: account}, paths: [size]}")
 		role := w.ready(sim.Role, "role", "name: role", never)

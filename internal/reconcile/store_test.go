@@ -309,7 +309,7 @@ func TestANewestVersionThatIsRemovedIsMissed(t *testing.T) {
 }
 
 func TestOneFileThatCannotBeReadHoldsUpOneObject(t *testing.T) {
-	withStore(t, func(t *testing.T, w world, clusters sim.Clusters) {
+	withStore(t, func(_ *testing.T, w world, clusters sim.Clusters) {
 		pet := w.ready(sim.Pet, "pet", "name: a")
 		w.ready(sim.Pet, "other", "name: b")
 		newest := pet.version(int(clusters.Newest(pet.Handle)))

@@ -290,6 +290,8 @@ func TestAPreviewTellsNobodyWhetherAGuessAboutASecretIsRight(t *testing.T) {
 			}
 		}
 	}
+	u.stdin = manifest(pet, "", "provider: random, prefix: horsebattery")
+	wantIn(t, u.lota("plan", "-f", "-").out, "prefix = (sensitive) -> (known after apply)")
 	u.stdin = manifest(pet, "", "provider: random, valuesFrom: [{targetPath: prefix, "+source+"}]")
 	wantIn(t, u.lota("plan", "-f", "-").out, "No changes.")
 }
