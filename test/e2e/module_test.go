@@ -240,7 +240,7 @@ func TestAnObjectReachesNothingThatItsModuleDoesNotOffer(t *testing.T) {
 		s.Module("next", "allowedNamespaces: ['*'], "+fixed, lab.Files(fmt.Sprintf(main, "next")))
 		app.AwaitReady()
 		equal(t, "the output after a move", app.Field("status.attributes.seen"), "next app")
-		equal(t, "the module that is remembered", app.Put("").AwaitReady().Status.Module, s.Namespace+"/next")
+		app.Put("").Await(v1alpha1.ReasonInvalidSpec, "moduleRef")
 		s.App("new").Put("").Await(v1alpha1.ReasonInvalidSpec, "moduleRef", "LotaModule $NS/next", "LotaModule $NS/stable")
 	})
 }
