@@ -107,7 +107,7 @@ func (op *operator) approvalChanged(_ context.Context, before, after client.Obje
 }
 
 func (op *operator) namespaceChanged(_ context.Context, before, after client.Object) {
-	if before != nil && after != nil && (!maps.Equal(before.GetLabels(), after.GetLabels()) || !maps.Equal(before.GetAnnotations(), after.GetAnnotations())) {
+	if after != nil && (before == nil || !maps.Equal(before.GetLabels(), after.GetLabels()) || !maps.Equal(before.GetAnnotations(), after.GetAnnotations())) {
 		op.watches.Notify(object.NamespaceKey(after.GetName()), false)
 	}
 }

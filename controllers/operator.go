@@ -4,6 +4,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,6 +50,7 @@ import (
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/schedule"
 	"github.com/lota-operator/lota/internal/state"
+	"github.com/lota-operator/lota/internal/tokens"
 )
 
 // Options configure the operator. The flags of lota-operator describe them, and give the defaults.
@@ -57,6 +59,11 @@ type Options struct {
 	Engines       map[v1alpha1.Engine]runner.Engine
 	DefaultEngine v1alpha1.Engine
 	ModuleEngine  runner.ModuleEngine
+	// Obstacle is that of the engines' pool.
+	Obstacle func(provider *runner.Provider, change bool) string
+	// TokenDir gets the tokens of ServiceAccounts, which are renewed after TokenRenewal.
+	TokenDir     string
+	TokenRenewal time.Duration
 	// Processes and Sandbox are only reported, as metrics.
 	Processes func() int
 	Sandbox   bool
@@ -168,7 +175,9 @@ func (op *operator) connect(ctx context.Context, mgr manager.Manager) error {
 	op.watches, op.metrics = schedule.NewWatches(op.wake), metrics.New(op.census)
 	op.catalog = catalog.New(op.watches)
 	op.catalog.LacksSandbox, op.cluster.Shard, op.cluster.Serves = op.LacksSandbox, lifetime.Shard(op.Shard), op.catalog.Serves
-	if err := op.bootstrap(ctx); err != nil {
+	files := &tokens.Files{Accounts: core, Dir: op.TokenDir, Renewal: op.TokenRenewal}
+	op.catalog.Labels, op.catalog.Tokens = op.cluster.Labels, files
+	if err := cmp.Or(mgr.Add(files), op.bootstrap(ctx)); err != nil {
 		return err
 	}
 	if op.installation, err = installation.New(ctx, op.State, op.cluster, core); err != nil {
@@ -185,6 +194,7 @@ func (op *operator) makeControllers(core corev1client.CoreV1Interface) {
 	newResolver := func(run schedule.Run, redactor *redact.Redactor) *inputs.Resolver {
 		return &inputs.Resolver{
 			Core: kinds.Core{Client: core}, Objects: op.cluster, Kinds: op.cluster.Kinds.Names, Records: records, Installer: op.Installer, Redactor: redactor, Watch: run.Watch,
+			Labels: op.cluster.Labels,
 		}
 	}
 	op.groups = &group.Controller{Cluster: op.cluster, Queue: priorityqueue.New[string]("group"), Shard: shard, GenerateRoles: op.GenerateRoles}
@@ -198,7 +208,7 @@ func (op *operator) makeControllers(core corev1client.CoreV1Interface) {
 	op.providers.Parts, op.providers.Queue = parts, priorityqueue.New[object.Key]("lotaprovider")
 	op.evidence = &evidence.Controller{Cluster: op.cluster, Store: op.installation.Store, Queue: priorityqueue.New[object.Key]("lotarun"), Started: op.installation.Started}
 	op.objects = &objectcontroller.Controller{
-		Runs:      op.evidence,
+		Runs: op.evidence, Obstacle: op.Obstacle,
 		Installer: op.Installer, DefaultEngine: op.DefaultEngine, OperationTimeout: op.OperationTimeout,
 		Cluster: op.cluster, Catalog: op.catalog, Records: records, NewResolver: newResolver, Events: events, Metrics: op.metrics, Idle: op.installation.Idle,
 		Secrets: publish.Writer{Secrets: func(namespace string) state.Secrets { return core.Secrets(namespace) }, StateNamespace: op.StateNamespace},

@@ -61,9 +61,9 @@ type LotaModuleSpec struct {
 	// The LotaProvider for each provider that the module uses.
 	// +optional
 	Providers []ModuleProvider `json:"providers,omitempty"`
-	// Variables that are set here. Objects cannot set them.
+	// Variables that are set here, and that objects cannot set. A path such as tags.team sets only that part, over what the object gives.
 	// +optional
-	Fixed []FixedVariable `json:"fixed,omitempty"`
+	Fixed []Setting `json:"fixed,omitempty"`
 	// Which of the other variables objects may set, and under what names. Default: all, under their own.
 	// +optional
 	Variables *Variables `json:"variables,omitempty"`
@@ -73,6 +73,9 @@ type LotaModuleSpec struct {
 	// Other namespaces whose objects may use this module; * for all.
 	// +optional
 	AllowedNamespaces []string `json:"allowedNamespaces,omitempty"`
+	// More such namespaces, by their labels.
+	// +optional
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 	// The most objects that are planned or applied at once. Default: 8.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=128
@@ -145,14 +148,6 @@ type ModuleProvider struct {
 	// The LotaProvider: its name, or namespace/name. It must allow the LotaModule's namespace.
 	// +kubebuilder:validation:MinLength=1
 	Provider string `json:"provider"`
-}
-
-// FixedVariable is a variable with a value, a source or a template.
-type FixedVariable struct {
-	Setting `json:",inline"`
-	// A Go template over .object.name and .object.namespace.
-	// +optional
-	Template *string `json:"template,omitempty"`
 }
 
 // LotaModuleStatus says which version is served, and how far its objects have followed.

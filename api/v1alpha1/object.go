@@ -28,6 +28,10 @@ type ObjectSpec struct {
 	// A Secret to fill from the resource's attributes.
 	// +optional
 	WriteSecret *WriteSecret `json:"writeSecret,omitempty"`
+	// Which attributes objects in other namespaces may refer to. Default: none.
+	// +kubebuilder:validation:MaxItems=100
+	// +optional
+	Share []Share `json:"share,omitempty"`
 	// What LOTA may do to the resource, and when.
 	// +optional
 	Lifecycle Lifecycle `json:"lifecycle,omitzero"`

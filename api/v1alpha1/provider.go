@@ -69,6 +69,9 @@ type LotaProviderSpec struct {
 	// Other namespaces whose objects may use this provider; * for all.
 	// +optional
 	AllowedNamespaces []string `json:"allowedNamespaces,omitempty"`
+	// More such namespaces, by their labels.
+	// +optional
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 	// Files and folders that the provider may read and write inside the sandbox.
 	// +kubebuilder:validation:items:Pattern=`^/`
 	// +optional
@@ -133,16 +136,38 @@ const (
 	EngineDirect    Engine = "Direct"
 )
 
-// Setting is a named value, given in place or taken from a source.
+// Setting is a named value: given in place, taken from a source, or made by a template.
 type Setting struct {
-	// The path of a setting, or the name of an environment variable.
+	// The path of a setting or of a variable, or the name of an environment variable.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
 	// The value. It is converted to the type that the provider wants.
 	// +optional
 	Value *apiextensionsv1.JSON `json:"value,omitempty"`
+	// A source in the same namespace. On a LotaProvider, its name may be a template.
 	// +optional
-	ValueFrom *ValueSource `json:"valueFrom,omitempty"`
+	ValueFrom *SettingSource `json:"valueFrom,omitempty"`
+	// A Go template over .namespace.name, .namespace.labels and .namespace.annotations, which are those of the object's namespace.
+	// In a LotaModule it also sees .object.name and .object.namespace.
+	// +optional
+	Template *string `json:"template,omitempty"`
+}
+
+// SettingSource names one value. Set exactly one field.
+type SettingSource struct {
+	ValueSource `json:",inline"`
+	// The path of a file that always has a fresh token. It is only for a LotaProvider.
+	// +optional
+	ServiceAccountToken *ServiceAccountToken `json:"serviceAccountToken,omitempty"`
+}
+
+// ServiceAccountToken names a ServiceAccount in the LotaProvider's namespace.
+type ServiceAccountToken struct {
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+	// Whom the token is for, such as sts.amazonaws.com.
+	// +kubebuilder:validation:MinLength=1
+	Audience string `json:"audience"`
 }
 
 // Selection picks Terraform types, or variables, by globs over their names, such as aws_s3_*.

@@ -33,6 +33,9 @@ rbac:
   # Provider names (spec.name), such as [postgresql, random]. With a list, the chart renders their
   # roles and the operator has no rights on ClusterRoles. Without, it writes them and needs escalate.
   providers: []
+  # The ServiceAccounts whose tokens LotaProviders may ask for, such as [{namespace: platform, names: [lota]}].
+  # Without names, all of that namespace.
+  tokens: []
 
 # Where providers come from in place of their registry. Set at most one.
 mirror:

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -19,6 +20,7 @@ import (
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/store"
 	"github.com/lota-operator/lota/internal/store/bucket"
+	"github.com/lota-operator/lota/internal/tokens"
 )
 
 const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
@@ -29,6 +31,7 @@ type flags struct {
 	kubeconfig     string
 	workspaceDir   string
 	store, keyFile string
+	providerMemory resource.QuantityValue
 	version        bool
 }
 
@@ -40,7 +43,7 @@ func parseFlags(args []string) (*flags, error) {
 		cache = os.TempDir()
 	}
 
-	f := &flags{}
+	f := &flags{providerMemory: resource.QuantityValue{Quantity: resource.MustParse("2Gi")}}
 	o := &f.operator
 	set := pflag.NewFlagSet("lota-operator", pflag.ContinueOnError)
 	set.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig (default: $KUBECONFIG, ~/.kube/config, or the pod's ServiceAccount)")
@@ -60,6 +63,8 @@ func parseFlags(args []string) (*flags, error) {
 	set.BoolVar(&o.GenerateRoles, "generate-roles", true, "write ClusterRoles for each provider's kinds")
 	set.BoolVar(&o.LeaderElect, "leader-elect", inCluster, "work only while holding a Lease (default: on inside a cluster, and with --shard)")
 	set.StringVar(&o.Shard, "shard", "", "serve only the LotaProviders and LotaModules whose label "+v1alpha1.LabelShard+" has this value")
+	set.Var(&f.providerMemory, "provider-memory", "the memory of all providers' processes together, past which those that were used longest ago are stopped; 0 is no limit")
+	set.DurationVar(&o.TokenRenewal, "token-renewal", 10*time.Minute, "the age at which a token of a ServiceAccount is renewed, up to 30m; each lasts an hour")
 	set.DurationVar(&o.OperationTimeout, "operation-timeout", 4*time.Hour, "the longest plan or apply, unless a resource's own timeouts are longer")
 	set.DurationVar(&o.ShutdownTimeout, "shutdown-timeout", 5*time.Minute, "how long running operations have after SIGTERM")
 	set.StringVar(&o.MetricsAddress, "metrics-bind-address", "0", "where to serve /metrics; 0 is nowhere")
@@ -88,6 +93,10 @@ func parseFlags(args []string) (*flags, error) {
 		return nil, fmt.Errorf("--shard must be lower-case letters, digits and dashes, not %q", o.Shard)
 	case (f.store == "") != (f.keyFile == ""):
 		return nil, errors.New("--state-store and --state-key-file go together; age-keygen makes a key, of which you must keep a copy outside the cluster")
+	case f.providerMemory.Sign() < 0 || f.providerMemory.Sign() > 0 && f.providerMemory.Value() < 1<<20:
+		return nil, fmt.Errorf("--provider-memory needs a unit, as in 2Gi, and not %s", &f.providerMemory.Quantity)
+	case o.TokenRenewal < time.Second || o.TokenRenewal > tokens.LongestRenewal:
+		return nil, errors.New("--token-renewal must be from 1s to 30m")
 	case o.OperationTimeout <= 0 || o.ShutdownTimeout <= 0:
 		return nil, errors.New("--operation-timeout and --shutdown-timeout must be above zero")
 	}

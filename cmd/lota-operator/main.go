@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
@@ -77,9 +78,9 @@ func run() error {
 	}
 	defer scratch.Remove()
 
-	providers := pool.New(pool.Options{Dir: scratch.Dir, Sandbox: options.Sandbox, Log: logger})
+	providers := pool.New(pool.Options{Dir: scratch.Dir, Sandbox: options.Sandbox, Log: logger, MostMemory: f.providerMemory.Value()})
 	defer providers.Close()
-	options.Processes = providers.Processes
+	options.Processes, options.Obstacle, options.TokenDir = providers.Processes, providers.Obstacle, filepath.Join(scratch.Dir, "tokens")
 	workspaces := workspace.New(workspace.Options{Pool: providers, Dir: scratch.Dir, Sandbox: options.Sandbox})
 	options.Engines = map[v1alpha1.Engine]runner.Engine{v1alpha1.EngineWorkspace: workspaces, v1alpha1.EngineDirect: direct.New(providers)}
 	options.ModuleEngine = workspaces

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/catalog"
+	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
 	"github.com/lota-operator/lota/internal/state"
 )
@@ -12,6 +13,7 @@ import (
 // provider returns a binding's provider if it is installed. Its settings are the objects' concern.
 func (r *run) provider(ctx context.Context, b state.Binding) (*catalog.Provider, error) {
 	r.Watch.Watch(b.Provider)
+	r.Watch.Watch(object.NamespaceKey(r.Key.Namespace)) // which the provider may select
 	current, err := r.Cluster.Provider(ctx, b.Provider)
 	loaded := r.Catalog.Get(b.Provider)
 	switch {

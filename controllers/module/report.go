@@ -9,6 +9,7 @@ import (
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/controllers/internal/cluster"
 	"github.com/lota-operator/lota/controllers/internal/server"
+	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
 )
 
@@ -20,7 +21,7 @@ func (r *run) Status() server.Status {
 func (r *run) Summarize() string {
 	r.countObjects()
 	kind := cluster.KindOf(r.module)
-	message := fmt.Sprintf("The module is served as the kind %s in %s.", kind.Kind, kind.Group) + r.Catalog.SharingNote(r.module.Spec.AllowedNamespaces)
+	message := fmt.Sprintf("The module is served as the kind %s in %s.", kind.Kind, kind.Group) + r.Catalog.SharingNote(object.AudienceOfModule(r.module))
 	if s := r.status.Rollout; s != nil && s.Phase != v1alpha1.RolloutComplete {
 		message += " " + s.Message
 	}

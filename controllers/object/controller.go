@@ -3,13 +3,13 @@
 package object
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -33,6 +33,7 @@ import (
 	"github.com/lota-operator/lota/internal/publish"
 	"github.com/lota-operator/lota/internal/reconcile"
 	"github.com/lota-operator/lota/internal/redact"
+	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/schedule"
 	"github.com/lota-operator/lota/internal/state"
 )
@@ -60,6 +61,8 @@ type Controller struct {
 	Metrics     *metrics.Metrics
 	// Idle returns why this cluster may change nothing, or nil.
 	Idle func(context.Context) (*problem.Problem, error)
+	// Obstacle is as in a subject.Env.
+	Obstacle func(provider *runner.Provider, change bool) string
 
 	Queue   priorityqueue.PriorityQueue[object.Key]
 	Watches *schedule.Watches
@@ -69,6 +72,9 @@ type Controller struct {
 
 	// turns holds a channel for each object of a preview that waits for its turn.
 	turns sync.Map
+
+	// lastTold is when an object has last said that it waits for a turn, in nanoseconds.
+	lastTold atomic.Int64
 
 	memos  memos
 	claims ownership.Claims
@@ -160,13 +166,14 @@ func (c *Controller) Reconcile(ctx context.Context, key object.Key) (ctrl.Result
 	case o == nil:
 		c.forget(key)
 		return ctrl.Result{}, nil
-	case !c.Lanes.Acquire(key, o.Provider(), c.concurrencyOf(o.Provider()), memo.urgent.Load() || hasNews(o)):
-		return ctrl.Result{}, nil
+	case !c.Lanes.Acquire(key, o.Provider(), c.limitOf(o.Provider()), memo.urgent.Load() || hasNews(o)):
+		return c.park(ctx, kind, o, memo), nil
 	}
 	defer c.Lanes.Release(key)
 	memo.urgent.Store(false)
 
-	h := &handle{Controller: c, kind: kind, object: o, standIn: slipped, idle: idle, memo: memo, edited: o.Status.ObservedGeneration != o.Generation}
+	h := &handle{Controller: c, kind: kind, object: o, standIn: slipped, idle: idle, memo: memo, edited: o.Status.ObservedGeneration != o.Generation || memo.hasSaidThatItWaits}
+	memo.waitingSince, memo.hasSaidThatItWaits = time.Time{}, false
 	watch := c.Watches.Begin(key)
 	defer watch.End()
 	return h.finish(ctx, c.run(ctx, h, watch)), nil
@@ -222,16 +229,6 @@ func fetch(ctx context.Context, kind *kinds.Kind, key object.Key, memo *memo) (*
 		return kind.Live(ctx, key)
 	}
 	return o, nil
-}
-
-func (c *Controller) concurrencyOf(provider object.Key) int {
-	if p := c.Catalog.Get(provider); p != nil {
-		return p.Concurrency
-	}
-	if m := c.Catalog.Module(provider); m != nil {
-		return cmp.Or(int(m.Spec.Concurrency), catalog.DefaultConcurrency[v1alpha1.EngineWorkspace])
-	}
-	return catalog.DefaultConcurrency[c.DefaultEngine]
 }
 
 // forget drops all that is held in memory for an object that is gone.

@@ -3,6 +3,7 @@ package object
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	ctrl "sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -26,6 +27,9 @@ type memo struct {
 	failures, plainFailures int
 	// written is the resourceVersion after our last write, which the cache may not have yet.
 	written string
+	// waitingSince is set while an edit waits for its turn.
+	waitingSince       time.Time
+	hasSaidThatItWaits bool
 	// pipeline and engine are what the last run has left for the next.
 	pipeline reconcile.Memory
 	engine   runner.Memo

@@ -95,7 +95,7 @@ func (c *Controller) assessOnce(ctx context.Context, o *object.Object, world Wor
 	if server, _ := c.Cluster.Server(ctx, key, false); server != nil && !c.Shard.Has(server) { // a cache that fails knows of none
 		return problem.New(v1alpha1.ReasonProviderNotReady, "%s is on another shard than the first object's, so preview its objects on their own, with --provider", key)
 	}
-	release, err := c.awaitTurn(ctx, key)
+	release, err := c.awaitTurn(ctx, key, o.Namespace)
 	defer release()
 	if err != nil {
 		return err
@@ -118,10 +118,10 @@ const previewTurn = "preview"
 var turnCounter atomic.Int64
 
 // awaitTurn waits among the drift checks, and so behind all edits.
-func (c *Controller) awaitTurn(ctx context.Context, provider object.Key) (release func(), err error) {
-	key, turn := object.Key{Kind: previewTurn, Name: fmt.Sprint(turnCounter.Add(1))}, make(chan struct{})
+func (c *Controller) awaitTurn(ctx context.Context, provider object.Key, namespace string) (release func(), err error) {
+	key, turn := object.Key{Kind: previewTurn, Namespace: namespace, Name: fmt.Sprint(turnCounter.Add(1))}, make(chan struct{})
 	c.turns.Store(key, turn)
-	if !c.Lanes.Acquire(key, provider, c.concurrencyOf(provider), false) {
+	if !c.Lanes.Acquire(key, provider, c.limitOf(provider), false) {
 		select {
 		case <-turn:
 		case <-ctx.Done():

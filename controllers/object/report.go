@@ -61,6 +61,8 @@ func (h *handle) unreported(stopping context.Context, result reconcile.Result, p
 		return ctrl.Result{RequeueAfter: schedule.Check(result.Policy().Interval), Priority: new(priorityRoutine)}, false
 	case stopping.Err() != nil && p != nil && p.Reason != v1alpha1.ReasonApplyFailed:
 		return ctrl.Result{}, false // shutdown cut a plan short
+	case result.NeedsNoStatus() && result.Again > 0:
+		return ctrl.Result{RequeueAfter: result.Again, Priority: new(priorityRoutine)}, false
 	case result.NeedsNoStatus() || !h.Life.Leading():
 		return h.memo.retry(), false
 	case h.standIn:
@@ -96,8 +98,10 @@ func (h *handle) report(ctx context.Context, result reconcile.Result, out reconc
 	if out.Retry {
 		return h.memo.retry(), true
 	}
-	h.memo.failures = 0
-	return ctrl.Result{RequeueAfter: cmp.Or(result.Again, schedule.Check(result.Policy().Interval)), Priority: new(priorityRoutine)}, true
+	if h.memo.failures = 0; out.Problem != nil && out.Problem.Reason == v1alpha1.ReasonProgressing {
+		h.memo.urgent.Store(true) // it keeps its place before the drift checks
+	}
+	return ctrl.Result{RequeueAfter: cmp.Or(result.Again, h.nextCheck(result.Policy().Interval)), Priority: new(priorityRoutine)}, true
 }
 
 // progress writes Progressing from a timer, while the run itself is busy. The

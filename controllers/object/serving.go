@@ -29,16 +29,16 @@ func (c *Controller) envOf(kind *kinds.Kind, o *object.Object, watch schedule.Ru
 	return subject.Env{
 		Object: o, Type: kind.Type, Catalog: c.Catalog, Records: c.Records, Resolver: *c.NewResolver(watch, redactor), Watch: watch,
 		Clock: reconcile.SystemClock{}, Timeout: c.OperationTimeout, Redactor: redactor, Warnings: &runner.Warnings{}, Log: &runner.Log{},
-		Namespace: func(ctx context.Context) (object.Namespace, error) {
-			watch.Watch(object.NamespaceKey(o.Namespace))
-			return c.Cluster.Namespace(ctx, o.Namespace)
-		},
+		NamespaceOf: c.Cluster.Namespace, Obstacle: c.Obstacle,
 	}
 }
 
 // define picks the subject of a kind. Its error is nil only if this operator serves the object's LotaProvider or
 // LotaModule, or if that does not exist. Any other must not reach the object, which may be another shard's.
 func (c *Controller) define(ctx context.Context, kind *kinds.Kind, env subject.Env) (subject.Definition, error) {
+	if c.isSelective(ctx, env.Object.Provider()) {
+		env.Watch.Watch(object.NamespaceKey(env.Object.Namespace))
+	}
 	if env.Watch.Watch(env.Object.Provider()); kind.Type.Mode == tfschema.Module {
 		return c.defineModule(ctx, kind, env)
 	}
@@ -67,6 +67,12 @@ func (c *Controller) define(ctx context.Context, kind *kinds.Kind, env subject.E
 	default:
 		return absent, problem.ErrNotNow
 	}
+}
+
+// isSelective reports whether the labels of an object's namespace may decide whether it is served.
+func (c *Controller) isSelective(ctx context.Context, key object.Key) bool {
+	server, _ := c.Cluster.Server(ctx, key, false) // a cache that fails knows of none
+	return server == nil || server.Audience.Selector != nil
 }
 
 // isInstalling reports whether an object has no status, while this operator is still installing its provider.
@@ -101,7 +107,7 @@ func (c *Controller) defineModule(ctx context.Context, kind *kinds.Kind, env sub
 	}
 	env.Watch.Watch(cluster.ModulesSource(kind.GroupKind))
 	modules, err := c.Cluster.ModulesOf(ctx, c.Cluster.Live, kind.GroupKind)
-	switch allowing := candidates(modules, key.Namespace); {
+	switch allowing := c.candidates(modules, key.Namespace); {
 	case err != nil || len(allowing) == 1:
 		return absent, problem.ErrStale
 	case len(allowing) > 1:
@@ -115,10 +121,10 @@ func (c *Controller) defineModule(ctx context.Context, kind *kinds.Kind, env sub
 }
 
 // candidates returns the LotaModules that serve a namespace: those that are its default, or else all.
-func candidates(modules []v1alpha1.LotaModule, namespace string) []object.Key {
+func (c *Controller) candidates(modules []v1alpha1.LotaModule, namespace string) []object.Key {
 	byDefault := map[bool][]object.Key{}
-	for _, m := range modules {
-		if object.Allows(m.Namespace, m.Spec.AllowedNamespaces, namespace) && m.DeletionTimestamp == nil {
+	for i := range modules {
+		if m := &modules[i]; object.AudienceOfModule(m).Has(namespace, c.Cluster.Labels) && m.DeletionTimestamp == nil {
 			byDefault[m.Spec.Default] = append(byDefault[m.Spec.Default], object.ModuleKey(m.Namespace, m.Name))
 		}
 	}
@@ -132,7 +138,7 @@ func (c *Controller) chooseModule(ctx context.Context, kind *kinds.Kind, o *obje
 	}
 	pin, err := c.lastModuleOf(ctx, o)
 	modules, _ := c.Cluster.ModulesOf(ctx, c.Cluster.Cached, kind.GroupKind) // a cache that fails knows of none
-	switch candidates := candidates(modules, o.Namespace); {
+	switch candidates := c.candidates(modules, o.Namespace); {
 	case err != nil:
 		return err
 	case pin.Module != "" && (!pin.Named || o.Terminating()):

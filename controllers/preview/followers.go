@@ -3,6 +3,7 @@ package preview
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -33,5 +34,25 @@ func (c *Controller) serversThatFollow(ctx context.Context, namespace string, s 
 		check(object.ModuleKey(namespace, modules[i].Name), object.ModuleSources(&modules[i]))
 	}
 	slices.SortFunc(results, func(a, b v1alpha1.PreviewResult) int { return strings.Compare(a.Kind+a.Name, b.Kind+b.Name) })
+	return results
+}
+
+// usersElsewhere names the members that would change, and that objects in other namespaces take values from. Those are not planned.
+func (c *Controller) usersElsewhere(ctx context.Context, s *set) (results []v1alpha1.PreviewResult) {
+	for _, m := range s.members {
+		live := s.live[m.key]
+		if live == nil || len(live.Spec.Share) == 0 || !m.changes() && (m.object == nil || reflect.DeepEqual(live.Spec.Share, m.object.Spec.Share)) {
+			continue
+		}
+		users, _ := c.Cluster.Referrers(ctx, m.key) // a cache that fails knows of none
+		if users = slices.DeleteFunc(users, func(user object.Key) bool {
+			return s.byKey[user] != nil || user.Namespace == m.key.Namespace || len(live.SharedWith(user.Namespace, c.Cluster.Labels)) == 0
+		}); len(users) > 0 {
+			results = append(results, v1alpha1.PreviewResult{
+				Kind: "The users of " + m.key.Kind, Namespace: m.key.Namespace, Name: m.key.Name, Action: v1alpha1.PreviewNone, Reason: v1alpha1.PreviewUnplanned,
+				Message: fmt.Sprintf("%d in other namespaces take values from it. What its change does to them is not previewed.", len(users)),
+			})
+		}
+	}
 	return results
 }

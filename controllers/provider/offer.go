@@ -34,7 +34,10 @@ func (r *run) offer(ctx context.Context) (*install.Package, error) {
 	} else {
 		failed := problem.From(err, v1alpha1.ReasonInstallFailed)
 		err, s.Trouble = failed, failed.Reason
-		if last := r.lastGood(ctx, failed.Reason); last != nil {
+		if old := r.Catalog.Get(r.Key); old != nil && old.UID == r.provider.UID && old.Accounts != nil {
+			s.Package, s.Accounts = old.Accounts.Package, old.Accounts
+			failed.Cause += ". Meanwhile objects are checked with its last good settings, and changes wait"
+		} else if last := r.lastGood(ctx, failed.Reason); last != nil {
 			s.Package, s.Connection = last.Package, last
 			failed.Cause += fmt.Sprintf(". Meanwhile objects are checked by version %s with its last good settings, and changes wait", last.Package.Version)
 		}
@@ -53,10 +56,42 @@ func (r *run) load(ctx context.Context) (s *catalog.Provider, err error) {
 		Concurrency:  cmp.Or(int(r.provider.Spec.Concurrency), catalog.DefaultConcurrency[engine]),
 		Engine:       r.Metrics.Measure(r.Engines[engine], r.Key.Ref()),
 	}
-	if s.Package, err = r.install(ctx); err == nil {
+	if s.Package, err = r.install(ctx); err != nil {
+		return s, err
+	}
+	if err := object.AudienceOfProvider(r.provider).Check(); err != nil {
+		return s, problem.Invalid("spec.namespaceSelector: %v", err)
+	} else if err := inputs.CheckExpectIDs(r.provider.Spec.ExpectIDs, s.Package.Types); err != nil {
+		return s, err
+	}
+	if inputs.IsTemplated(&r.provider.Spec) {
+		s.Accounts, err = r.accounts(s)
+	} else {
 		s.Connection, err = r.configure(ctx, s.Package, s.Engine)
 	}
 	return s, err
+}
+
+// accounts checks what it can of settings that have templates. The provider itself sees them only with an object.
+func (r *run) accounts(s *catalog.Provider) (*catalog.Accounts, error) {
+	spec := &s.Spec
+	if old := r.Catalog.Get(r.Key); old != nil && old.Accounts != nil && old.UID == s.UID && old.Accounts.Package == s.Package &&
+		old.Spec.Engine == spec.Engine && runsAlike(&old.Accounts.Provider.Spec, spec) &&
+		reflect.DeepEqual(old.Accounts.Provider.Spec.Schema, spec.Schema) && reflect.DeepEqual(old.Accounts.Provider.Spec.Env, spec.Env) {
+		return old.Accounts, nil
+	}
+	_, badProcess := inputs.Process(spec.Process)
+	_, badFingerprint := catalog.NewFingerprinter(spec.Fingerprint, s.Package)
+	if err := cmp.Or(inputs.CheckTemplated(spec, s.Package.Settings), badProcess, badFingerprint); err != nil {
+		return nil, err
+	}
+	return &catalog.Accounts{Provider: s.LotaProvider, Package: s.Package, Engine: s.Engine}, nil
+}
+
+// runsAlike reports whether two specs make the same of the same settings.
+func runsAlike(a, b *v1alpha1.LotaProviderSpec) bool {
+	return reflect.DeepEqual(a.AllowedPaths, b.AllowedPaths) && reflect.DeepEqual(a.Process, b.Process) &&
+		reflect.DeepEqual(a.PodIdentity, b.PodIdentity) && reflect.DeepEqual(a.Fingerprint, b.Fingerprint)
 }
 
 // lastGood returns what was served before a mistake in the spec, or nil. A source that has gone is no
@@ -67,6 +102,9 @@ func (r *run) lastGood(ctx context.Context, reason string) *catalog.Connection {
 	}
 	if old := r.Catalog.Get(r.Key); old != nil && old.UID == r.provider.UID && old.Connection != nil {
 		return old.Connection
+	}
+	if inputs.IsTemplated(&r.provider.Spec) { // what is kept for all namespaces is from before it had templates, and is another account's
+		return nil
 	}
 	last := &catalog.Provider{LotaProvider: r.provider.DeepCopy()}
 	if _, err := inputs.Process(last.Spec.Process); err != nil {
@@ -79,7 +117,7 @@ func (r *run) lastGood(ctx context.Context, reason string) *catalog.Connection {
 	if err != nil {
 		return nil
 	}
-	kept, _ := catalog.ConnectAsKept(ctx, r.Records, last) // the status is about the spec
+	kept, _ := r.Catalog.ConnectAsKept(ctx, r.Records, last, "") // the status is about the spec
 	return kept
 }
 
@@ -116,21 +154,16 @@ func (r *run) install(ctx context.Context) (*install.Package, error) {
 }
 
 func (r *run) configure(ctx context.Context, pkg *install.Package, engine runner.Engine) (*catalog.Connection, error) {
-	if err := inputs.CheckExpectIDs(r.provider.Spec.ExpectIDs, pkg.Types); err != nil {
-		return nil, err
-	}
 	settings, err := r.resolveSettings(ctx, pkg)
 	if err != nil {
 		return nil, err
 	}
 	old := r.Catalog.Get(r.Key)
 	if old != nil && old.Connection != nil && old.Trouble == "" && old.UID == r.provider.UID && old.Package == pkg &&
-		reflect.DeepEqual(old.Connection.Resolved, settings) && reflect.DeepEqual(old.Spec.AllowedPaths, r.provider.Spec.AllowedPaths) &&
-		reflect.DeepEqual(old.Spec.Process, r.provider.Spec.Process) && reflect.DeepEqual(old.Spec.PodIdentity, r.provider.Spec.PodIdentity) &&
-		reflect.DeepEqual(old.Spec.Fingerprint, r.provider.Spec.Fingerprint) {
+		reflect.DeepEqual(old.Connection.Resolved, settings) && runsAlike(&old.Spec, &r.provider.Spec) {
 		return old.Connection, nil
 	}
-	a, err := catalog.Connect(r.provider, pkg, settings)
+	a, err := r.Catalog.Connect(r.provider, pkg, settings, "")
 	if err != nil {
 		return nil, err
 	}

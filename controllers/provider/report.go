@@ -11,6 +11,7 @@ import (
 	"github.com/lota-operator/lota/controllers/internal/report"
 	"github.com/lota-operator/lota/controllers/internal/server"
 	"github.com/lota-operator/lota/internal/catalog"
+	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/status"
 )
 
@@ -21,7 +22,7 @@ func (r *run) Status() server.Status {
 
 func (r *run) Summarize() string {
 	return fmt.Sprintf("%s %s is installed, with %d kinds.", r.status.Source, r.provider.Spec.Version, r.status.Kinds) +
-		r.Catalog.SharingNote(r.provider.Spec.AllowedNamespaces) + r.doubtNote()
+		r.Catalog.SharingNote(object.AudienceOfProvider(r.provider)) + r.doubtNote()
 }
 
 // doubtNote ends the message of a LotaProvider whose objects wait for its word that the server is still the same.
@@ -42,7 +43,9 @@ func (r *run) doubtNote() string {
 // warnings returns status.warnings. Some come only when an object first needs the
 // provider, so until then the old ones stay: a restart must change no status.
 func (r *run) warnings(a *catalog.Connection) []string {
-	if configured := a.Heard.Load(); configured != nil {
+	if a == nil { // each namespace has its own settings, and its objects show their warnings
+		return nil
+	} else if configured := a.Heard.Load(); configured != nil {
 		return status.Warnings(*configured, &r.Redactor)
 	}
 	return status.Bounded(r.status.Warnings, status.Warnings(a.Validated, &r.Redactor))

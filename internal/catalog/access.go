@@ -58,10 +58,10 @@ func SuspendedBy(key object.Key) *problem.Problem {
 		Advise("This goes on when its owner unsets its spec.suspend.")
 }
 
-func (c *Catalog) admit(key object.Key, allowed []string, namespace string) *problem.Problem {
-	if !object.Allows(key.Namespace, allowed, namespace) {
+func (c *Catalog) admit(key object.Key, audience object.Audience, namespace string) *problem.Problem {
+	if !audience.Has(namespace, c.Labels) {
 		return problem.New(v1alpha1.ReasonProviderNotAllowed, "%s does not serve the namespace %s", key, namespace).
-			Advise("Ask its owner to add the namespace to spec.allowedNamespaces.")
+			Advise("Ask its owner to add the namespace to spec.allowedNamespaces, or to label it for spec.namespaceSelector.")
 	}
 	return c.Withholds(key, namespace)
 }
@@ -74,7 +74,7 @@ func (c *Catalog) AdmitResource(o *object.Object, p *Provider, t tfschema.TypeNa
 	if p == nil {
 		return nil, NotReady(own, "does not exist").Advise("Create it, or correct spec.provider.")
 	}
-	switch refusal := c.admit(key, p.Spec.AllowedNamespaces, o.Namespace); {
+	switch refusal := c.admit(key, object.AudienceOfProvider(p.LotaProvider), o.Namespace); {
 	case refusal != nil:
 		return nil, refusal
 	case v1alpha1.GroupOf(p.Spec.Name) != o.Key().Group:
@@ -103,7 +103,7 @@ func (c *Catalog) AdmitModule(o *object.Object, m *Module) error {
 	if m == nil {
 		return NotReady(state.Binding{Provider: key}, "does not exist").Advise("Create it, or name another in spec.moduleRef.")
 	}
-	switch refusal, group := c.admit(key, m.Spec.AllowedNamespaces, o.Namespace), v1alpha1.GroupOf(m.Spec.GroupName()); {
+	switch refusal, group := c.admit(key, object.AudienceOfModule(m.LotaModule), o.Namespace), v1alpha1.GroupOf(m.Spec.GroupName()); {
 	case refusal != nil:
 		return refusal
 	case m.Spec.Kind != o.Kind || group != o.Key().Group:

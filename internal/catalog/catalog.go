@@ -25,6 +25,8 @@ type Provider struct {
 	// Package is nil until the provider is installed, and Connection until its settings are valid.
 	Package    *install.Package
 	Connection *Connection
+	// Accounts takes the place of Connection if the settings have templates.
+	Accounts *Accounts
 	// Trouble is the reason why either is nil, or why both are the last good ones and not the spec's. Those only check and delete.
 	Trouble string
 	// Rules are the present spec's, and BrokenRules names those that do not compile.
@@ -36,6 +38,8 @@ type Provider struct {
 func (s *Provider) retire() {
 	if s != nil && s.Connection != nil {
 		s.Engine.Retire(s.Connection.Provider)
+	} else if s != nil && s.Accounts != nil {
+		s.Accounts.retire()
 	}
 }
 
@@ -43,6 +47,8 @@ func (s *Provider) retire() {
 type Catalog struct {
 	// LacksSandbox keeps each of them to its own namespace.
 	LacksSandbox bool
+	Labels       object.Labels
+	Tokens       Tokens
 
 	watches *schedule.Watches
 	// under is set in an Overlay.
@@ -62,14 +68,15 @@ func New(watches *schedule.Watches) *Catalog {
 // Overlay returns a catalog for a preview. What is put into it hides what this one has, and wakes nothing.
 func (c *Catalog) Overlay() *Catalog {
 	overlay := New(schedule.NewWatches(func(object.Key, bool) {}))
-	overlay.LacksSandbox, overlay.under = c.LacksSandbox, c
+	overlay.LacksSandbox, overlay.Labels, overlay.Tokens, overlay.under = c.LacksSandbox, c.Labels, c.Tokens, c
 	return overlay
 }
 
 // Discard frees the processes that only an Overlay has used.
 func (c *Catalog) Discard() {
 	for key, p := range c.providers {
-		if live := c.under.Get(key); live == nil || live.Connection == nil || live.Package != p.Package || !reflect.DeepEqual(live.Connection.Resolved, p.Connection.Resolved) {
+		live := c.under.Get(key)
+		if live == nil || live.Package != p.Package || !reflect.DeepEqual(live.Spec.Schema, p.Spec.Schema) || !reflect.DeepEqual(live.Spec.Env, p.Spec.Env) {
 			p.retire()
 		}
 	}
@@ -98,10 +105,10 @@ func (c *Catalog) Put(key object.Key, p *Provider) {
 	old := c.providers[key]
 	c.providers[key] = p
 	c.mu.Unlock()
-	if old != nil && old.Connection != p.Connection {
+	if old != nil && (old.Connection != p.Connection || old.Accounts != p.Accounts) {
 		old.retire()
 	}
-	if old == nil || old.UID != p.UID || old.Generation != p.Generation || old.Connection != p.Connection || old.Trouble != p.Trouble ||
+	if old == nil || old.UID != p.UID || old.Generation != p.Generation || old.Connection != p.Connection || old.Accounts != p.Accounts || old.Trouble != p.Trouble ||
 		old.Annotations[v1alpha1.AnnotationApprove] != p.Annotations[v1alpha1.AnnotationApprove] {
 		c.watches.Notify(key, false)
 	}

@@ -56,7 +56,7 @@ func (c *Catalog) Serves(key object.Key) bool { return c.Get(key) != nil || c.Mo
 
 // Fits returns a problem unless a module in this namespace may use the provider, for what it needs. Need is nil if only a state uses it.
 func (c *Catalog) Fits(p *Provider, b state.Binding, namespace string, need *tfmodule.Provider) *problem.Problem {
-	if !object.Allows(p.Namespace, p.Spec.AllowedNamespaces, namespace) {
+	if !object.AudienceOfProvider(p.LotaProvider).Has(namespace, c.Labels) {
 		return problem.New(v1alpha1.ReasonProviderNotAllowed, "%s, for the module's provider %s, does not serve the namespace %s", b.Provider, b.Name, namespace).
 			Advise("Ask its owner to add the LotaModule's namespace to spec.allowedNamespaces.")
 	}

@@ -17,9 +17,9 @@ func (c *Catalog) Withholds(server object.Key, namespace string) *problem.Proble
 	return problem.New(v1alpha1.ReasonProviderNotAllowed, "%s serves only its own namespace, because the operator has no sandbox", server).Advise(adviceOnSandbox)
 }
 
-// SharingNote returns what the owner of a LotaProvider or a LotaModule with these allowedNamespaces must know, to end a message with.
-func (c *Catalog) SharingNote(allowed []string) string {
-	if !c.LacksSandbox || len(allowed) == 0 {
+// SharingNote returns what the owner of a LotaProvider or a LotaModule with this audience must know, to end a message with.
+func (c *Catalog) SharingNote(audience object.Audience) string {
+	if !c.LacksSandbox || !audience.IsWide() {
 		return ""
 	}
 	return " It serves no other namespace, because the operator has no sandbox. " + adviceOnSandbox

@@ -47,6 +47,8 @@ func NewModuleVersion(namespace string, spec *v1alpha1.LotaModuleSpec, tree *ins
 	}
 	if err := checkFiles(spec, tree); err != nil {
 		return nil, err
+	} else if err := (object.Audience{Selector: spec.NamespaceSelector}).Check(); err != nil {
+		return nil, problem.Invalid("spec.namespaceSelector: %v", err)
 	}
 	if v.Variables, err = inputs.VariablesOf(spec, tree.Module); err != nil {
 		return nil, err

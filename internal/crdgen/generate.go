@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/tfschema"
 )
 
@@ -118,7 +119,9 @@ func sharedFields() map[string]apiextensionsv1.JSONSchemaProps {
 
 func withoutSharedFields(spec *shape) *shape {
 	for name := range sharedFields() {
-		delete(spec.fields, name)
+		if name != object.ShareField {
+			delete(spec.fields, name)
+		}
 	}
 	spec.description = ""
 	return spec
@@ -131,7 +134,12 @@ func argumentsOf(crd *apiextensionsv1.CustomResourceDefinition) *shape {
 	if root == nil {
 		return &shape{}
 	}
-	return withoutSharedFields(shapeOf(new(root.Properties["spec"]), isOpen(crd)))
+	spec := root.Properties["spec"]
+	arguments := withoutSharedFields(shapeOf(&spec, isOpen(crd)))
+	if items := spec.Properties[object.ShareField].Items; items != nil && items.Schema != nil && items.Schema.Properties["namespaceSelector"].Type != "" {
+		delete(arguments.fields, object.ShareField) // it is LOTA's, and no argument of that name
+	}
+	return arguments
 }
 
 // setArguments replaces a CRD's arguments by as much of these as the budget allows.

@@ -24,6 +24,8 @@ type Index interface {
 	Tagged(ctx context.Context, tag string) ([]object.Key, error)
 	// Referrers returns those whose spec refers to an object: objects that have a resource, LotaProviders and LotaModules.
 	Referrers(ctx context.Context, key object.Key) ([]object.Key, error)
+	// Labels is an object.Labels.
+	Labels(namespace string) map[string]string
 	// Needs returns what the spec of an object, a LotaProvider or a LotaModule waits for.
 	Needs(ctx context.Context, key object.Key) ([]object.Key, error)
 }
@@ -99,9 +101,10 @@ func (g Graph) Users(ctx context.Context, o *object.Object) ([]object.Key, error
 		referrers, _ := g.Referrers(ctx, key)
 		return slices.Concat(recorded(key), referrers)
 	}
-	users, err := g.RecordedUsers(ctx, o.Key())
+	users, err := g.tagged(ctx, state.UsesTag(o.Key()))
 	referrers, referrersErr := g.Referrers(ctx, o.Key())
-	if err := errors.Join(err, referrersErr); err != nil {
+	users, existingErr := g.Existing(ctx, g.withConsent(o, users))
+	if referrers, err = g.withConsent(o, referrers), errors.Join(err, referrersErr, existingErr); err != nil {
 		return nil, err
 	}
 	// A user that this object uses in turn would wait for it for ever. What is recorded outranks what is only declared.
@@ -110,6 +113,17 @@ func (g Graph) Users(ctx context.Context, o *object.Object) ([]object.Key, error
 	return append(users, slices.DeleteFunc(referrers, func(user object.Key) bool {
 		return user == o.Provider() || slices.Contains(users, user) || uses(o.Key(), user, declared)
 	})...), err
+}
+
+// withConsent leaves out the users in the namespaces that an object shares nothing with. Those must not be able to keep it.
+func (g Graph) withConsent(used *object.Object, users []object.Key) []object.Key {
+	return slices.DeleteFunc(users, func(user object.Key) bool {
+		if user.Namespace == used.Namespace {
+			return false
+		}
+		g.Watch.Watch(object.NamespaceKey(user.Namespace))
+		return len(used.SharedWith(user.Namespace, g.Labels)) == 0
+	})
 }
 
 // uses reports whether user is among the users of other, or theirs.
@@ -133,6 +147,9 @@ func (g Graph) Laggards(ctx context.Context, used object.Key, oldCopy string) (l
 		users, err := g.tagged(ctx, state.UsesTag(queue[0]))
 		if err != nil {
 			return nil, err
+		}
+		if source, _ := g.Get(ctx, queue[0]); source != nil { // without it, every user counts
+			users = g.withConsent(source, users)
 		}
 		for _, user := range users {
 			switch {

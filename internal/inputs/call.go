@@ -6,7 +6,6 @@ import (
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
-	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
 	"github.com/lota-operator/lota/internal/tfmodule"
 )
@@ -19,13 +18,11 @@ type Call struct {
 }
 
 // Call joins an object's variables with the fixed ones. Last is the one that was last applied, if any, for ignoreChanges.
-func (in *Inputs) Call(key object.Key, variables Variables, fixed Fixed, last Call) (call Call, err error) {
+func (in *Inputs) Call(place Place, variables Variables, fixed Fixed, last Call) (call Call, err error) {
 	if err := in.checkNulls(variables); err != nil {
 		return Call{}, err
 	}
-	if call.Inputs, err = fixed.valuesFor(key, variables.module); err != nil {
-		return Call{}, err
-	}
+	call.Inputs = document.Object{}
 	for field, value := range document.WithNullsOf(variables.Schema.Encode(in.Config), in.placed).(document.Object) {
 		if name, isOffered := variables.ByField[field]; isOffered {
 			call.Inputs[name] = value
@@ -34,6 +31,12 @@ func (in *Inputs) Call(key object.Key, variables Variables, fixed Fixed, last Ca
 	for _, ignored := range in.IgnoreChanges {
 		call = call.keeping(variables.pathOf(ignored.Path), last)
 	}
+	if call.Inputs, err = fixed.over(call.Inputs, place, variables.module); err != nil {
+		return Call{}, err
+	}
+	for _, name := range fixed.Secret {
+		call.Secret = append(call.Secret, fixedPath(name))
+	}
 	for _, path := range in.SecretPaths {
 		call.Secret = append(call.Secret, variables.pathOf(path))
 	}
@@ -41,7 +44,7 @@ func (in *Inputs) Call(key object.Key, variables Variables, fixed Fixed, last Ca
 		call.Secret = append(call.Secret, variables.pathOf(path).WithoutIndexes())
 	}
 	for _, name := range document.Keys(call.Inputs) {
-		if slices.Contains(fixed.Secret, name) || variables.module.Variables[name].Sensitive {
+		if variables.module.Variables[name].Sensitive {
 			call.Secret = append(call.Secret, document.Path{}.Key(name))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
@@ -12,65 +13,111 @@ import (
 	"github.com/lota-operator/lota/internal/tfmodule"
 )
 
-// Fixed is a LotaModule's fixed variables, with their sources read. Two that are deeply equal give the same values.
+// Fixed is a LotaModule's fixed variables and parts of variables, by their paths, with their sources read. Two that are deeply equal give the same values.
 type Fixed struct {
 	Values    document.Object
 	Templates map[string]string
 	// Secret names those that come from a secret.
 	Secret []string
+	// ReadsNamespace says that a template needs the labels or the annotations of the object's.
+	ReadsNamespace bool
+}
+
+// Place is the object that some fixed values are for. Without a cluster, its Namespace has no Labels, and what needs them is unknown.
+type Place struct {
+	Name      string
+	Namespace object.Namespace
 }
 
 // Fixed reads the fixed variables of a spec that VariablesOf has accepted, and checks them against their types.
 func (r *Resolver) Fixed(ctx context.Context, namespace string, spec *v1alpha1.LotaModuleSpec, module *tfmodule.Module) (Fixed, error) {
 	f := Fixed{Values: document.Object{}, Templates: map[string]string{}}
 	for i, variable := range spec.Fixed {
-		field := fmt.Sprintf("spec.fixed[%d]", i)
+		field, path := fmt.Sprintf("spec.fixed[%d]", i), fixedPath(variable.Name)
 		if variable.Template != nil {
-			f.Templates[variable.Name] = *variable.Template
-			if err := checkTemplate(field+".template", variable, module); err != nil {
+			t, err := checkTemplate(field+".template", path, *variable.Template, module)
+			if err != nil {
 				return f, err
 			}
+			f.Templates[path.String()], f.ReadsNamespace = *variable.Template, f.ReadsNamespace || t.readsNamespace
 			continue
 		}
-		v, err := r.setting(ctx, namespace, field, variable.Setting)
+		v, err := r.setting(ctx, namespace, field, variable)
 		if err != nil {
 			return f, err
 		}
-		if f.Values[variable.Name] = v.content; v.secret {
-			f.Secret = append(f.Secret, variable.Name)
+		if f.Values[path.String()] = v.content; v.secret {
+			f.Secret = append(f.Secret, path.String())
 		}
-	}
-	if _, err := Typed(f.Values, module); err != nil {
-		return f, problem.Invalid("spec.fixed: %v", err)
+		if len(path) == 1 {
+			if _, err := Typed(document.Object{path[0].Key: v.content}, module); err != nil {
+				return f, problem.Invalid("spec.fixed: %v", err)
+			}
+		}
 	}
 	return f, nil
 }
 
-// checkTemplate tries a template on a made-up object. Whether it gives a number or a boolean can depend on the real one's name.
-func checkTemplate(field string, variable v1alpha1.FixedVariable, module *tfmodule.Module) error {
-	text, err := renderFixed(field, *variable.Template, object.Key{Namespace: "namespace", Name: "name"})
-	if err != nil || module.Variables[variable.Name].Type.IsPrimitiveType() {
-		return err
-	}
-	if _, err := Typed(document.Object{variable.Name: text}, module); err != nil {
-		return problem.Invalid("%s: %v", field, err)
-	}
-	return nil
+// fixedPath returns nil for a name that is no path.
+func fixedPath(name string) document.Path {
+	path, _ := document.ParsePath(name)
+	return path
 }
 
-// valuesFor returns the fixed variables of one object.
-func (f Fixed) valuesFor(key object.Key, module *tfmodule.Module) (values document.Object, err error) {
-	values = document.Object{}
+// checkTemplate tries a template on a made-up object. Whether it gives a number or a boolean can depend on the real one's name.
+func checkTemplate(field string, path document.Path, text string, module *tfmodule.Module) (*template, error) {
+	t, err := parseTemplate(field, text)
+	if err != nil || t.readsNamespace {
+		return t, err
+	}
+	rendered, err := Place{"name", object.Namespace{Name: "namespace"}}.render(field, text)
+	if err != nil || len(path) > 1 || module.Variables[path[0].Key].Type.IsPrimitiveType() {
+		return t, err
+	}
+	if _, err := Typed(document.Object{path[0].Key: rendered}, module); err != nil {
+		return nil, problem.Invalid("%s: %v", field, err)
+	}
+	return t, nil
+}
+
+func (p Place) render(field, text string) (document.Value, error) {
+	if t, err := parseTemplate(field, text); err == nil && t.readsNamespace && p.Namespace.Labels == nil {
+		return document.Unknown{}, nil
+	}
+	return renderFor(p.Namespace, field, text, document.Object{"object": document.Object{"name": p.Name, "namespace": p.Namespace.Name}})
+}
+
+// over returns the variables that an object gives, with the fixed ones. A fixed part of a variable that it leaves out goes into that one's default.
+func (f Fixed) over(given document.Object, place Place, module *tfmodule.Module) (_ document.Object, err error) {
+	values, touched := document.Object{}, document.Object{}
 	maps.Copy(values, f.Values)
 	for name, text := range f.Templates {
-		if values[name], err = renderFixed("the LotaModule's template for "+name, text, key); err != nil {
+		if values[name], err = place.render("the LotaModule's template for "+name, text); err != nil {
 			return nil, err
 		}
 	}
-	if values, err = Typed(values, module); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		path := fixedPath(name)
+		variable := path[0].Key
+		whole, has := touched[variable]
+		if own, isGiven := given[variable]; !has && isGiven {
+			whole = own
+		} else if !has {
+			whole = module.Variables[variable].DefaultValue()
+		}
+		if _, unknown := whole.(document.Unknown); unknown && len(path) > 1 {
+			continue
+		}
+		if touched[variable], err = document.Set(document.Without(whole, path[1:]), path[1:], values[name]); err != nil {
+			return nil, problem.Invalid("the LotaModule fixes %s, and the value of %s has no place for that", name, variable)
+		}
+	}
+	if touched, err = Typed(touched, module); err != nil {
 		return nil, problem.Invalid("the LotaModule's fixed variable %v", err)
 	}
-	return values, nil
+	all := maps.Clone(given)
+	maps.Copy(all, touched)
+	return all, nil
 }
 
 // Typed returns values for some variables, each as its type has it.
@@ -91,12 +138,4 @@ func Typed(values document.Object, module *tfmodule.Module) (_ document.Object, 
 		return nil, err
 	}
 	return document.WithNullsOf(schema.Encode(config), given).(document.Object), nil
-}
-
-func renderFixed(field, text string, key object.Key) (string, error) {
-	t, err := parseTemplate(field, text)
-	if err != nil {
-		return "", err
-	}
-	return t.render(document.Object{"object": document.Object{"name": key.Name, "namespace": key.Namespace}}, new(budget))
 }

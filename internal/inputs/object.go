@@ -104,7 +104,11 @@ func (r *Resolver) Resolve(ctx context.Context, o *object.Object, resource *tfsc
 	if err != nil {
 		return nil, err
 	}
-	if err := checkTargets(entries, o.Arguments); err != nil {
+	given, err := argumentsOf(o, resource.Block)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkTargets(entries, given); err != nil {
 		return nil, err
 	}
 	if err := in.checkPaths(o.Spec, resource); err != nil {
@@ -118,7 +122,7 @@ func (r *Resolver) Resolve(ctx context.Context, o *object.Object, resource *tfsc
 			return nil, err
 		}
 	}
-	if _, err := resource.DecodePartial(o.Arguments); err != nil {
+	if _, err := resource.DecodePartial(given); err != nil {
 		return nil, problem.Invalid("%s", inSpec(err))
 	}
 	for i, ref := range o.Spec.DependsOn {
@@ -127,8 +131,8 @@ func (r *Resolver) Resolve(ctx context.Context, o *object.Object, resource *tfsc
 		}
 	}
 	arguments := document.Object{}
-	for _, name := range document.Keys(o.Arguments) {
-		if arguments[name] = o.Arguments[name]; arguments[name] == nil {
+	for _, name := range document.Keys(given) {
+		if arguments[name] = given[name]; arguments[name] == nil {
 			delete(arguments, name)
 			in.nullInSpec = append(in.nullInSpec, name)
 		}
@@ -231,6 +235,9 @@ func (in *Inputs) checkPaths(spec v1alpha1.ObjectSpec, resource *tfschema.Resour
 	}
 	var err error
 	if in.AutoApprove, err = locateAll(block, "spec.lifecycle.autoApprove", spec.Lifecycle.AutoApprove); err != nil {
+		return err
+	}
+	if err := checkShare(spec.Share, resource.Block); err != nil {
 		return err
 	}
 	in.SensitivePaths, err = locateAll(block, "spec.sensitivePaths", spec.SensitivePaths)

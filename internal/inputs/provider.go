@@ -1,10 +1,13 @@
 package inputs
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +17,7 @@ import (
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/launch"
+	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
 	"github.com/lota-operator/lota/internal/redact"
 	"github.com/lota-operator/lota/internal/tfschema"
@@ -30,8 +34,27 @@ type Settings struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// FromSecrets names the settings, by their paths, and the variables whose values come from a secret.
 	FromSecrets []string `json:"fromSecrets,omitempty"`
+	// Tokens has the ServiceAccounts whose files' paths are still to be put in, by the texts that stand for those.
+	Tokens map[string]v1alpha1.ServiceAccountToken `json:"tokens,omitempty"`
+	// Account has what the templates have given, if there are any.
+	Account []string `json:"account,omitempty"`
 	// Notes are the Resolver's.
 	Notes []string `json:"-"`
+}
+
+// WithPaths returns the settings with the path of each token's file in its place.
+func (s Settings) WithPaths(pathOf func(v1alpha1.ServiceAccountToken) string) Settings {
+	s.Env = maps.Clone(s.Env)
+	for standIn, token := range s.Tokens {
+		path := pathOf(token)
+		s.Arguments, s.Secrets = bytes.ReplaceAll(s.Arguments, document.Marshal(standIn), document.Marshal(path)), append(slices.Clip(s.Secrets), path)
+		for name, value := range s.Env {
+			if value == standIn {
+				s.Env[name] = path
+			}
+		}
+	}
+	return s
 }
 
 // Config decodes the settings for a provider.
@@ -46,7 +69,18 @@ func (s Settings) Config(block *tfschema.Block) (cty.Value, error) {
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-// Settings returns a LotaProvider's settings, checked against their schema.
+// SettingsFor is Settings for the objects of one namespace.
+func (r *Resolver) SettingsFor(ctx context.Context, p *v1alpha1.LotaProvider, namespace object.Namespace, block *tfschema.Block) (Settings, error) {
+	own, account, err := ForNamespace(p, namespace)
+	if err != nil {
+		return Settings{}, err
+	}
+	s, err := r.Settings(ctx, own, block)
+	s.Account = account
+	return s, err
+}
+
+// Settings returns those of a LotaProvider that has no templates, checked against their schema.
 func (r *Resolver) Settings(ctx context.Context, p *v1alpha1.LotaProvider, block *tfschema.Block) (Settings, error) {
 	var s Settings
 	arguments := document.Object{}
@@ -56,7 +90,7 @@ func (r *Resolver) Settings(ctx context.Context, p *v1alpha1.LotaProvider, block
 		if err != nil {
 			return s, err
 		}
-		v, err := r.setting(ctx, p.Namespace, field, setting)
+		v, err := r.providerSetting(ctx, p.Namespace, field, setting, &s)
 		if err != nil {
 			return s, err
 		}
@@ -108,10 +142,10 @@ func unmarkedSecrets(at document.Path, v document.Value) (secrets []string) {
 // LacksASource reports whether a Secret or a ConfigMap of a LotaProvider's settings is missing, whatever else is wrong with them.
 func (r *Resolver) LacksASource(ctx context.Context, p *v1alpha1.LotaProvider) bool {
 	return slices.ContainsFunc(slices.Concat(p.Spec.Schema, p.Spec.Env), func(s v1alpha1.Setting) bool {
-		if s.ValueFrom == nil || s.ValueFrom.ResourceRef != nil {
+		if s.ValueFrom == nil || s.ValueFrom.ResourceRef != nil || strings.Contains(string(document.Marshal(s.ValueFrom)), "{{") {
 			return false
 		}
-		_, err := r.read(ctx, p.Namespace, s.Name, *s.ValueFrom)
+		_, err := r.read(ctx, p.Namespace, s.Name, s.ValueFrom.ValueSource)
 		missing, ok := errors.AsType[*problem.Problem](err)
 		return ok && missing.Reason == v1alpha1.ReasonWaitingForInput
 	})
@@ -120,16 +154,12 @@ func (r *Resolver) LacksASource(ctx context.Context, p *v1alpha1.LotaProvider) b
 func (r *Resolver) environment(ctx context.Context, p *v1alpha1.LotaProvider, s *Settings) error {
 	for i, variable := range p.Spec.Env {
 		field := fmt.Sprintf("spec.env[%d]", i)
-		_, twice := s.Env[variable.Name]
-		switch {
-		case !variableName.MatchString(variable.Name):
-			return problem.Invalid("%s: %q is not the name of an environment variable", field, variable.Name)
-		case launch.Reserved(variable.Name):
-			return problem.Invalid("%s: %s steers Terraform itself, so it cannot be set", field, variable.Name)
-		case twice:
+		if err := checkVariableName(field, variable.Name); err != nil {
+			return err
+		} else if _, twice := s.Env[variable.Name]; twice {
 			return problem.Invalid("%s: %s is set twice", field, variable.Name)
 		}
-		v, err := r.setting(ctx, p.Namespace, field, variable)
+		v, err := r.providerSetting(ctx, p.Namespace, field, variable, s)
 		if err != nil {
 			return err
 		}
@@ -152,14 +182,49 @@ func (r *Resolver) environment(ctx context.Context, p *v1alpha1.LotaProvider, s 
 	return nil
 }
 
-func (r *Resolver) setting(ctx context.Context, namespace, field string, s v1alpha1.Setting) (value, error) {
+func checkVariableName(field, name string) error {
 	switch {
-	case count(s.Value != nil, s.ValueFrom != nil) != 1:
-		return value{}, problem.Invalid("%s (%s): set exactly one of value and valueFrom", field, s.Name)
-	case s.ValueFrom != nil:
-		return r.read(ctx, namespace, field+".valueFrom", *s.ValueFrom)
+	case !variableName.MatchString(name):
+		return problem.Invalid("%s: %q is not the name of an environment variable", field, name)
+	case launch.Reserved(name):
+		return problem.Invalid("%s: %s steers Terraform itself, so it cannot be set", field, name)
 	default:
+		return nil
+	}
+}
+
+func checkOneOf(field string, s v1alpha1.Setting) error {
+	if count(s.Value != nil, s.ValueFrom != nil, s.Template != nil) != 1 {
+		return problem.Invalid("%s (%s): set exactly one of value, valueFrom and template", field, s.Name)
+	}
+	return nil
+}
+
+// providerSetting is setting, but also for a token, which it notes among the settings. The path of that counts as a credential.
+func (r *Resolver) providerSetting(ctx context.Context, namespace, field string, s v1alpha1.Setting, among *Settings) (value, error) {
+	if s.ValueFrom == nil || s.ValueFrom.ServiceAccountToken == nil || sourcesIn(s.ValueFrom.ValueSource) > 0 {
+		return r.setting(ctx, namespace, field, s)
+	}
+	token := *s.ValueFrom.ServiceAccountToken
+	standIn := fmt.Sprintf("token-%.8x", sha256.Sum256(document.Marshal(token)))
+	if among.Tokens == nil {
+		among.Tokens = map[string]v1alpha1.ServiceAccountToken{}
+	}
+	among.Tokens[standIn] = token
+	return value{content: standIn, secret: true}, checkOneOf(field, s)
+}
+
+// setting returns the value of one that is no template.
+func (r *Resolver) setting(ctx context.Context, namespace, field string, s v1alpha1.Setting) (value, error) {
+	switch err := checkOneOf(field, s); {
+	case err != nil:
+		return value{}, err
+	case s.ValueFrom == nil:
 		content, err := document.Parse(s.Value.Raw)
 		return value{content: content}, err
+	case s.ValueFrom.ServiceAccountToken != nil:
+		return value{}, problem.Invalid("%s.valueFrom: serviceAccountToken is only for a LotaProvider, and goes with no other source", field)
+	default:
+		return r.read(ctx, namespace, field+".valueFrom", s.ValueFrom.ValueSource)
 	}
 }

@@ -66,8 +66,11 @@ func (r *Resolver) recordOf(ctx context.Context, field string, key object.Key) (
 const toBeReady = " to be Ready"
 
 // notReady is the problem of waiting for a source. It quotes the object at the end of the chain of those that
-// wait. References stay in one namespace, so whoever can read this object can read that one.
+// wait, as far as that stays in the dependent's namespace, where whoever can read the one can read the other.
 func (r *Resolver) notReady(ctx context.Context, source *object.Object) error {
+	if r.own != "" && source.Namespace != r.own {
+		return problem.New(v1alpha1.ReasonWaitingForInput, "Waiting for %s, which is not Ready", source.Key()).Advise("Ask its owner why.")
+	}
 	root, seen := source, map[object.Key]bool{}
 	onlyWaits := func() bool {
 		return root.Ready().Reason == v1alpha1.ReasonWaitingForInput && strings.Contains(root.Ready().Message, toBeReady)
@@ -184,14 +187,28 @@ type nullAttribute struct {
 func (n nullAttribute) Unwrap() error { return n.error }
 
 func (r *Resolver) readAttribute(ctx context.Context, namespace, field string, ref v1alpha1.ResourceRef) (value, error) {
-	key := object.RefKey(namespace, ref.ObjectRef)
+	key := object.SourceKey(namespace, ref)
+	if r.own = namespace; key.Namespace != namespace && r.Objects != nil { // without a cluster, nothing can be read anyway
+		return r.readShared(ctx, namespace, field, key, ref.Path)
+	}
+	v, _, err := r.attributeOf(ctx, field, key, ref.Path)
+	return v, err
+}
+
+// attribute says where a value is from.
+type attribute struct {
+	// isSecretItself is false of one that only has a secret inside it.
+	isSecretItself bool
+}
+
+func (r *Resolver) attributeOf(ctx context.Context, field string, key object.Key, path string) (value, attribute, error) {
 	source, err := r.resourceOf(ctx, field, key)
 	if err != nil || source.Schema == nil {
-		return value{content: document.Unknown{}}, err
+		return value{content: document.Unknown{}}, attribute{}, err
 	}
-	location, err := source.Schema.ParseLocation(strings.TrimPrefix(strings.TrimPrefix(ref.Path, "."), "status.attributes."))
+	location, err := source.Schema.ParseLocation(attributePath(path))
 	if err != nil {
-		return value{}, problem.Invalid("%s.resourceRef.path: %v", field, err)
+		return value{}, attribute{}, problem.Invalid("%s.resourceRef.path: %v", field, err)
 	}
 	content := document.Get(source.Attributes, location.Path)
 	switch {
@@ -202,9 +219,10 @@ func (r *Resolver) readAttribute(ctx context.Context, namespace, field string, r
 		if document.IsNull(source.Schema.WithNulls(source.Attributes), location.Path) {
 			err = nullAttribute{err, source.Schema.Mode == tfschema.Module}
 		}
-		return value{}, err
+		return value{}, attribute{}, err
 	}
-	return value{content: content, secret: source.Mask.Touches(location.Path, content), parts: source.Mask.Secrets(location.Path, content)}, nil
+	v := value{content: content, secret: source.Mask.Touches(location.Path, content), parts: source.Mask.Secrets(location.Path, content)}
+	return v, attribute{source.Mask.Covers(location.Path)}, nil
 }
 
 // schemaOf returns the schema that a record's state was written with.

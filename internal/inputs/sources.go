@@ -51,6 +51,8 @@ type Resolver struct {
 	HasState bool
 	// Kinds, if set, lists the kinds that there are, to tell a misspelt one from a missing object.
 	Kinds func() []schema.GroupKind
+	// Labels is asked where an object is shared by those.
+	Labels object.Labels
 	// Notes are remarks on what was read, for a status. They hold only names of Kubernetes objects and keys.
 	Notes []string
 	// Watch, if set, is called before each source is read, and its result with the version that was read.
@@ -63,6 +65,8 @@ type Resolver struct {
 	// PlanReadsData says that the dependent is a module with a data source.
 	PlanReadsData bool
 
+	// own is the dependent's namespace, once it has referred to an attribute.
+	own           string
 	budget        budget
 	records       map[object.Key]*state.Record
 	followsChange bool

@@ -29,6 +29,8 @@ type template struct {
 	// reads are the inputs that it names. With readsAll it can reach others too.
 	reads    map[string]bool
 	readsAll bool
+	// readsNamespace says that it may need the labels or the annotations of one.
+	readsNamespace bool
 	// attributes are the paths in .attributes that it names.
 	attributes []document.Path
 }
@@ -91,7 +93,7 @@ func (t *template) inspect(depth int, nodes ...parse.Node) error {
 				t.note(node.Ident[1:])
 			}
 		case *parse.DotNode:
-			t.readsAll = true
+			t.readsAll, t.readsNamespace = true, true
 		}
 		if err := t.inspect(depth+1, children...); err != nil {
 			return err
@@ -101,6 +103,7 @@ func (t *template) inspect(depth int, nodes ...parse.Node) error {
 }
 
 func (t *template) note(fields []string) {
+	t.readsNamespace = t.readsNamespace || len(fields) == 0 || fields[0] == "namespace" && (len(fields) == 1 || fields[1] != "name")
 	switch {
 	case len(fields) > 1 && fields[0] == "inputs":
 		t.reads[fields[1]] = true

@@ -31,7 +31,7 @@ type Variables struct {
 // VariablesOf checks a LotaModule's fixed and variables against its module.
 func VariablesOf(spec *v1alpha1.LotaModuleSpec, module *tfmodule.Module) (v Variables, err error) {
 	names, choice := slices.Sorted(maps.Keys(module.Variables)), *cmp.Or(spec.Variables, &v1alpha1.Variables{})
-	fixed, err := fixedNames(spec.Fixed, names)
+	fixed, err := fixedNames(spec.Fixed, module, names)
 	if err != nil {
 		return v, err
 	}
@@ -56,17 +56,26 @@ func VariablesOf(spec *v1alpha1.LotaModuleSpec, module *tfmodule.Module) (v Vari
 	return v, nil
 }
 
-func fixedNames(fixed []v1alpha1.FixedVariable, variables []string) (names []string, err error) {
+// fixedNames returns the variables that are fixed as a whole.
+func fixedNames(fixed []v1alpha1.Setting, module *tfmodule.Module, variables []string) (names []string, err error) {
+	var paths []document.Path
 	for i, variable := range fixed {
-		switch field := fmt.Sprintf("spec.fixed[%d]", i); {
-		case !slices.Contains(variables, variable.Name):
+		field, path := fmt.Sprintf("spec.fixed[%d]", i), fixedPath(variable.Name)
+		switch {
+		case len(path) == 0 || !slices.Contains(variables, path[0].Key):
 			return nil, problem.Invalid("%s: the module has no variable %q%s", field, variable.Name, suggest.Hint(variable.Name, variables))
-		case slices.Contains(names, variable.Name):
+		case slices.ContainsFunc(paths, path.Overlaps):
 			return nil, problem.Invalid("%s: %s is set twice", field, variable.Name)
-		case count(variable.Value != nil, variable.ValueFrom != nil, variable.Template != nil) != 1:
-			return nil, problem.Invalid("%s (%s): set exactly one of value, valueFrom and template", field, variable.Name)
+		case len(path) == 1:
+			names = append(names, path[0].Key)
+		default:
+			if _, err := module.Schema("", map[string]string{path[0].Key: path[0].Key}).Locate(path); err != nil {
+				return nil, problem.Invalid("%s: %v", field, err)
+			}
 		}
-		names = append(names, variable.Name)
+		if paths = append(paths, path); checkOneOf(field, variable) != nil {
+			return nil, checkOneOf(field, variable)
+		}
 	}
 	return names, nil
 }

@@ -5,8 +5,8 @@ package object
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -131,20 +131,23 @@ func IsSharedField(name string) bool { return sharedKeys[name] }
 
 // From decodes an object.
 func From(u *unstructured.Unstructured) (*Object, error) {
-	o := &Object{}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, o); err != nil {
-		return nil, fmt.Errorf("decoding %s: %w", KeyOf(u), err)
-	}
 	spec, _ := u.Object["spec"].(document.Object)
-	o.Arguments = make(document.Object, len(spec))
-	shared := document.Object{}
+	o, arguments, shared := &Object{}, make(document.Object, len(spec)), document.Object{}
 	for name, value := range spec {
-		if sharedKeys[name] {
+		if sharedKeys[name] || name == ShareField && isShare(value) {
 			shared[name] = value
 		} else {
-			o.Arguments[name] = value
+			arguments[name] = value
 		}
 	}
+	whole := maps.Clone(u.Object)
+	if spec != nil {
+		whole["spec"] = shared
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(whole, o); err != nil {
+		return nil, fmt.Errorf("decoding %s: %w", KeyOf(u), err)
+	}
+	o.Arguments = arguments
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(shared, &v1alpha1.ObjectSpec{}, true); err != nil {
 		o.Misspelt = fmt.Errorf("spec: %s", strings.TrimPrefix(err.Error(), "strict decoding error: "))
 	}
@@ -185,11 +188,6 @@ func ProviderOf(u *unstructured.Unstructured) Key {
 func ModuleNamed(namespace, ref string) Key {
 	key := ProviderNamed(namespace, strings.TrimSpace(ref))
 	return ModuleKey(key.Namespace, key.Name)
-}
-
-// Allows reports whether a LotaProvider or a LotaModule in the namespace own, with these allowedNamespaces, serves another.
-func Allows(own string, allowed []string, namespace string) bool {
-	return own == namespace || slices.Contains(allowed, namespace) || slices.Contains(allowed, "*")
 }
 
 // ProviderNamed identifies the LotaProvider that a spec.provider in namespace means.

@@ -1,7 +1,9 @@
 package object
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 )
@@ -11,15 +13,20 @@ type references struct {
 	keys      []Key
 }
 
-func (r *references) add(ref v1alpha1.ObjectRef) {
-	if key := RefKey(r.namespace, ref); !slices.Contains(r.keys, key) {
+// SourceKey identifies what a resourceRef in namespace points at.
+func SourceKey(namespace string, ref v1alpha1.ResourceRef) Key {
+	return RefKey(cmp.Or(strings.TrimSpace(ref.Namespace), namespace), ref.ObjectRef)
+}
+
+func (r *references) add(key Key) {
+	if !slices.Contains(r.keys, key) {
 		r.keys = append(r.keys, key)
 	}
 }
 
 func (r *references) addSource(source *v1alpha1.ValueSource) {
 	if source != nil && source.ResourceRef != nil {
-		r.add(source.ResourceRef.ObjectRef)
+		r.add(SourceKey(r.namespace, *source.ResourceRef))
 	}
 }
 
@@ -31,7 +38,7 @@ func (o *Object) References() []Key {
 	}
 	r.addSource(o.Spec.Lifecycle.ImportIDFrom)
 	for _, ref := range o.Spec.DependsOn {
-		r.add(ref)
+		r.add(RefKey(o.Namespace, ref))
 	}
 	return r.keys
 }
@@ -43,6 +50,13 @@ func (o *Object) KeySources() []Key {
 		keys = append(keys, keySources(o.Namespace, &from.ValueSource)...)
 	}
 	return keys
+}
+
+func sourceOf(setting v1alpha1.Setting) *v1alpha1.ValueSource {
+	if setting.ValueFrom == nil {
+		return nil
+	}
+	return &setting.ValueFrom.ValueSource
 }
 
 func keySources(namespace string, source *v1alpha1.ValueSource) (keys []Key) {
@@ -59,7 +73,7 @@ func keySources(namespace string, source *v1alpha1.ValueSource) (keys []Key) {
 func ProviderSources(p *v1alpha1.LotaProvider) []Key {
 	keys := ProviderReferences(p)
 	for _, setting := range slices.Concat(p.Spec.Schema, p.Spec.Env) {
-		keys = append(keys, keySources(p.Namespace, setting.ValueFrom)...)
+		keys = append(keys, keySources(p.Namespace, sourceOf(setting))...)
 	}
 	return keys
 }
@@ -68,7 +82,7 @@ func ProviderSources(p *v1alpha1.LotaProvider) []Key {
 func ModuleSources(m *v1alpha1.LotaModule) []Key {
 	keys := ModuleReferences(m)
 	for _, variable := range m.Spec.Fixed {
-		keys = append(keys, keySources(m.Namespace, variable.ValueFrom)...)
+		keys = append(keys, keySources(m.Namespace, sourceOf(variable))...)
 	}
 	if ref := m.Spec.Source.ConfigMapRef; ref != nil {
 		keys = append(keys, ConfigMapKey(m.Namespace, ref.Name))
@@ -88,7 +102,7 @@ func (o *Object) Output() Key {
 func ProviderReferences(p *v1alpha1.LotaProvider) []Key {
 	r := references{namespace: p.Namespace}
 	for _, setting := range slices.Concat(p.Spec.Schema, p.Spec.Env) {
-		r.addSource(setting.ValueFrom)
+		r.addSource(sourceOf(setting))
 	}
 	return r.keys
 }
@@ -97,7 +111,7 @@ func ProviderReferences(p *v1alpha1.LotaProvider) []Key {
 func ModuleReferences(m *v1alpha1.LotaModule) []Key {
 	r := references{namespace: m.Namespace}
 	for _, variable := range m.Spec.Fixed {
-		r.addSource(variable.ValueFrom)
+		r.addSource(sourceOf(variable))
 	}
 	return r.keys
 }

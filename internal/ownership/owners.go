@@ -138,7 +138,7 @@ func (o Owners) examine(ctx context.Context, key object.Key, q Question) (Holder
 			continue
 		}
 		claim := facts.ImportClaims[h.At.Resource]
-		holder.Likeness = max(holder.Likeness, min(atMost(q.Type, record, h), ledger.Compare(ledger.Pair{
+		holder.Likeness = max(holder.Likeness, min(atMost(ctx, q.Type, record, h), ledger.Compare(ledger.Pair{
 			Schema: q.Type.Schema, A: q.Instance, B: h.Instance, Imported: q.TakenOver || facts.WasTakenOver(h.At),
 			SameImportID: h.At.OldCopy == "" && claim != "" && claim == state.ClaimTag(h.Provider, h.Kind, q.ImportID),
 		})))
@@ -147,13 +147,14 @@ func (o Owners) examine(ctx context.Context, key object.Key, q Question) (Holder
 }
 
 // atMost returns how alike another record's instance can be known to be, given where its provider points.
-func atMost(t *subject.Type, record *state.Record, h state.Holding) ledger.Likeness {
-	switch other := t.Env.Catalog.Get(h.Provider); {
-	case h.Provider == t.Provider.Binding.Provider:
+func atMost(ctx context.Context, t *subject.Type, record *state.Record, h state.Holding) ledger.Likeness {
+	isOne := h.Provider == t.Provider.Binding.Provider
+	switch other := t.Env.ConnectionOf(ctx, h.Provider, record.Object.Namespace); {
+	case isOne && (t.Provider.Account == "" || record.Object.Namespace == t.Env.Object.Namespace):
 		return ledger.Same
-	case other != nil && other.Connection != nil:
-		return ledger.AtMost(t.Provider.Place, other.Connection.Place)
-	case record.MayBeAt(h.At, t.Provider.Place): // another shard has its settings, so its credentials are not known
+	case other != nil:
+		return ledger.AtMost(t.Provider.Place, other.Place)
+	case isOne, record.MayBeAt(h.At, t.Provider.Place): // its settings cannot be had, or another shard has them
 		return ledger.SameID
 	default:
 		return ledger.Different

@@ -148,7 +148,7 @@ func (o *adopting) start(ctx context.Context, p *v1alpha1.LotaProvider, kind sch
 		return fmt.Errorf("%s is none of its resource types", kind.Kind)
 	}
 	resolver := o.newResolver(o.providers.installer, o.stateNamespace, &o.redactor)
-	settings, err := resolver.Settings(ctx, p, pkg.Settings)
+	settings, err := o.settingsOf(ctx, resolver, p, pkg.Settings, o.namespace)
 	if err != nil {
 		return err
 	}

@@ -247,7 +247,10 @@ func (o *exporting) provider(ctx context.Context, key object.Key) (*usedProvider
 	p := &usedProvider{pkg: pkg, types: crdgen.TypesByKind(pkg.Types), defaults: provider.Spec.Defaults, Provider: exporter.Provider{
 		Key: key, Name: provider.Spec.Name, Source: pkg.Source, Version: pkg.Version.String(), Schema: pkg.Settings,
 	}}
-	if p.Settings, err = o.resolver.Settings(ctx, provider, pkg.Settings); err != nil {
+	if o.allNamespaces && inputs.IsTemplated(&provider.Spec) {
+		return nil, fmt.Errorf("%s has other settings for each namespace, so export one namespace at a time", key)
+	}
+	if p.Settings, err = o.cluster.settingsOf(ctx, o.resolver, provider, pkg.Settings, o.cluster.namespace); err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
 	o.used[key] = p

@@ -25,6 +25,10 @@ func (e Executor) apply(ctx context.Context, proposal Proposal, r Result) (_ Res
 	if err := e.checkStillWanted(ctx, j, p, r.record); err != nil {
 		return r, err
 	}
+	if err := j.obstacle(true); err != nil && len(p.Changes) > 0 {
+		r.Again = 2 * obstacleDelay // each look costs a plan
+		return r, err
+	}
 	if p.Has(ledger.Change.Releases) {
 		if r, err = e.release(ctx, j, p, r); err != nil {
 			return r, err

@@ -239,7 +239,7 @@ func (e Executor) keepSecret(ctx context.Context, p Proposal, r Result, fit bool
 func (e Executor) keepSettings(ctx context.Context, j job, record state.Record, used bool) error {
 	for _, p := range j.call.Providers {
 		proven := used && (len(j.call.Providers) == 1 || slices.ContainsFunc(record.Holdings(), func(h state.Holding) bool { return h.Provider == p.Binding.Provider }))
-		if err := p.Keep(ctx, e.Records, p.Binding.Provider, proven); err != nil {
+		if err := p.Keep(ctx, e.Records, proven); err != nil {
 			return fmt.Errorf("keeping the provider's settings: %w", err)
 		}
 	}

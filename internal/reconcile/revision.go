@@ -108,7 +108,7 @@ func (r Result) answerTicket() {
 	case r.Ticket == nil:
 	case errors.Is(r.Err, errOtherPlan):
 		r.Ticket.Answer(state.Pin{})
-	case r.NeedsNoStatus():
+	case r.NeedsNoStatus(), why != nil && why.Reason == v1alpha1.ReasonProgressing:
 	case r.Ticket.Waits && why != nil && r.held && !r.isOnRevision(r.record):
 	case r.loaded && !problem.IsPlain(r.Err):
 		r.Ticket.Answer(r.record.Module.Pin)

@@ -59,6 +59,8 @@ const MostAnswerBytes = document.Budget
 type Provider struct {
 	// Name stays the same when the version or the settings change.
 	Name string
+	// Account tells apart the settings that one provider has for several namespaces.
+	Account string
 	// Tenant is equal for providers that may share a process, and so its directory and its crashes.
 	Tenant   string
 	Package  *install.Package
@@ -67,6 +69,8 @@ type Provider struct {
 	Env map[string]string
 	// AllowedPaths may be read and written inside the sandbox.
 	AllowedPaths []string
+	// TokenFolders may be read there.
+	TokenFolders []string
 	// PodIdentity gives it the identity of every cloud, or of none. Nil gives a cloud's own provider that of its cloud.
 	PodIdentity *bool
 	// Secrets are the secret texts among Settings and Env.

@@ -1,6 +1,8 @@
 package schedule
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -19,3 +21,13 @@ func Retry(failures int) time.Duration {
 
 // Check returns the wait until the next drift check.
 func Check(interval time.Duration) time.Duration { return wait.Jitter(interval, 0.1) }
+
+// CheckWith is Check for one of a batch, all of which come at the same times. Each batch has its own.
+func CheckWith(batch string, interval time.Duration, now time.Time) time.Duration {
+	sum := sha256.Sum256([]byte(batch))
+	left := interval - time.Duration((uint64(now.UnixNano())+binary.BigEndian.Uint64(sum[:])>>1)%uint64(interval))
+	if left < interval/10 {
+		left += interval
+	}
+	return left
+}

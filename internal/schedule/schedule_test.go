@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/lota-operator/lota/internal/object"
 )
@@ -63,12 +65,12 @@ func TestADependentWatchesOnlyWhatItsLastRunRead(t *testing.T) {
 func TestEditsGoBeforeChecksWhichLeaveThemRoom(t *testing.T) {
 	var woken []string
 	lanes := NewLanes(func(k object.Key) { woken = append(woken, k.Name) })
-	acquire := func(name string, urgent bool) bool { return lanes.Acquire(key(name), key("provider"), 2, urgent) }
+	acquire := func(name string, urgent bool) bool { return lanes.Acquire(key(name), key("provider"), Limit{Turns: 2}, urgent) }
 	got := []bool{acquire("check1", false), acquire("check2", false), acquire("check3", false), acquire("edit1", true), acquire("edit2", true), acquire("check3", true)}
 	if want := []bool{true, false, false, true, false, false}; !slices.Equal(got, want) {
 		t.Fatalf("turns: %v, want %v", got, want)
 	}
-	if !lanes.Acquire(key("elsewhere"), key("other"), 1, false) {
+	if !lanes.Acquire(key("elsewhere"), key("other"), Limit{Turns: 1}, false) {
 		t.Error("a full lane holds back another")
 	}
 	for _, name := range []string{"check1", "edit1", "edit2"} {
@@ -91,11 +93,12 @@ func TestEveryoneGetsATurnAndNoLaneIsOverfull(t *testing.T) {
 			lanes.Release(k)
 		}
 		for range 200 {
-			k := key(fmt.Sprint(random.IntN(12)))
+			k := key(fmt.Sprint(random.IntN(4)))
+			k.Namespace = fmt.Sprint(random.IntN(3))
 			switch {
 			case random.IntN(3) == 0:
 				release(k)
-			case lanes.Acquire(k, provider, limit, random.IntN(2) == 0):
+			case lanes.Acquire(k, provider, Limit{Turns: limit, Shared: seed%2 == 0}, random.IntN(2) == 0):
 				holding[k] = true
 				delete(waiting, k)
 			default:
@@ -113,6 +116,45 @@ func TestEveryoneGetsATurnAndNoLaneIsOverfull(t *testing.T) {
 		if len(waiting) > 0 || lanes.Busy(provider) {
 			t.Fatalf("seed %d: %v never got a turn", seed, waiting)
 		}
+	}
+}
+
+func TestANamespaceCannotHoldAllTurnsAndTheNextGoesToWhoHasFewest(t *testing.T) {
+	var woken []string
+	lanes := NewLanes(func(k object.Key) { woken = append(woken, k.Name) })
+	of := func(name string) object.Key { return object.Key{Namespace: name[:1], Name: name} }
+	var got []string
+	for _, name := range strings.Fields("a1 a2 a3 a4 a5 a6 b1 b2 b3 c1") {
+		if lanes.Acquire(of(name), key("provider"), Limit{Turns: 4, Shared: true}, true) {
+			got = append(got, name)
+		}
+	}
+	for _, name := range strings.Fields("a1 a2 c1 a3") {
+		lanes.Release(of(name))
+	}
+	if want := "a1 a2 a3 b1, c1 a4 b2 a5"; strings.Join(got, " ")+", "+strings.Join(woken, " ") != want {
+		t.Errorf("turns went to %v and then to %v, want %s", got, woken, want)
+	}
+}
+
+func TestTheChecksOfABatchComeTogether(t *testing.T) {
+	const interval = 10 * time.Minute
+	start, times := time.Unix(1e9, 0), map[time.Duration]bool{}
+	for batch := range 50 {
+		phases := map[time.Duration]bool{}
+		for now := start; now.Before(start.Add(interval)); now = now.Add(7 * time.Second) {
+			wait := CheckWith(fmt.Sprint(batch), interval, now)
+			if phases[now.Add(wait).Sub(start)%interval] = true; wait < interval/10 || wait > interval+interval/10 {
+				t.Fatalf("a check waits %s", wait)
+			}
+			times[now.Add(wait).Sub(start)%interval/time.Minute] = true
+		}
+		if len(phases) != 1 {
+			t.Fatalf("the checks of one batch come at %d times", len(phases))
+		}
+	}
+	if len(times) < 8 {
+		t.Errorf("50 batches come in only %d different minutes", len(times))
 	}
 }
 

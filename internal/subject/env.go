@@ -26,8 +26,9 @@ type Env struct {
 	Object *object.Object
 	Type   tfschema.TypeName
 
-	// Namespace returns the object's.
-	Namespace func(context.Context) (object.Namespace, error)
+	NamespaceOf func(ctx context.Context, name string) (object.Namespace, error)
+	// Obstacle, if set, returns what a provider's next plan, or with change its next change, would have to wait for, or "".
+	Obstacle func(provider *runner.Provider, change bool) string
 
 	Catalog *catalog.Catalog
 	Records state.Reader
@@ -119,29 +120,73 @@ type Provider struct {
 // Connect returns a provider with its settings. A deletion falls back on the last ones
 // that worked: a namespace that is being deleted loses its Secrets and its objects in any order.
 func (e Env) Connect(ctx context.Context, b state.Binding, p *catalog.Provider, record state.Record) (Provider, error) {
-	connection, err := p.Connection, error(nil)
-	if connection == nil && e.Object.Terminating() {
-		connection, err = catalog.ConnectAsKept(ctx, e.Records, p)
+	connection, err := e.connectionTo(ctx, p, record)
+	// The namespace itself stays to the last, so a label that it lacks has been taken away on purpose.
+	if why := problem.In(err); connection == nil && e.Object.Terminating() && (err == nil || why != nil && why.Reason != v1alpha1.ReasonProviderNotAllowed) {
+		keptFor := ""
+		if inputs.IsTemplated(&p.Spec) {
+			keptFor = e.Object.Namespace
+		}
+		if kept, unread := e.Catalog.ConnectAsKept(ctx, e.Records, p, keptFor); kept != nil || unread != nil {
+			connection, err = kept, unread
+		}
 	}
 	switch {
-	case err != nil:
-		return Provider{}, err
 	case p.Spec.Suspend:
 		return Provider{}, catalog.SuspendedBy(b.Provider)
+	case err != nil:
+		return Provider{}, err
 	case connection == nil:
 		return Provider{}, catalog.NotReady(b, "is not Ready ("+p.Trouble+")")
 	case p.DeletionTimestamp != nil && !record.Occupied() && !e.Object.Terminating():
 		return Provider{}, catalog.NotReady(b, "is being deleted, and takes no new objects")
 	}
-	e.Redactor.Add(connection.Resolved.Secrets...)
-	return Provider{b, connection, p}, nil
+	e.Redactor.Add(connection.Secrets...)
+	return Provider{b, connection, p}, connection.WantTokens(ctx)
+}
+
+// connectionTo returns the settings that a provider has for the object's namespace, or nil.
+func (e Env) connectionTo(ctx context.Context, p *catalog.Provider, record state.Record) (*catalog.Connection, error) {
+	if p.Accounts == nil {
+		return p.Connection, nil
+	}
+	namespace, err := e.Namespace(ctx)
+	if err != nil {
+		return nil, err
+	}
+	resolver := e.Resolver
+	resolver.Foresight, resolver.HasState = nil, record.Occupied()
+	return e.Catalog.ConnectFor(ctx, p.Accounts, namespace, &resolver)
+}
+
+// ConnectionOf returns the settings that a provider has for the objects of any namespace, or nil.
+func (e Env) ConnectionOf(ctx context.Context, provider object.Key, namespace string) *catalog.Connection {
+	p := e.Catalog.Get(provider)
+	if known := p.ConnectionOf(namespace); known != nil || p == nil || p.Accounts == nil {
+		return known
+	}
+	// No object of it has had a run since the operator started.
+	other, err := e.NamespaceOf(ctx, namespace)
+	if err != nil {
+		return nil
+	}
+	resolver := e.Resolver
+	resolver.Foresight, resolver.HasState = nil, true
+	connection, _ := e.Catalog.ConnectFor(ctx, p.Accounts, other, &resolver) // its own objects tell why not
+	return connection
+}
+
+// Namespace returns the object's.
+func (e Env) Namespace(ctx context.Context) (object.Namespace, error) {
+	e.Watch.Watch(object.NamespaceKey(e.Object.Namespace))
+	return e.NamespaceOf(ctx, e.Object.Namespace)
 }
 
 // AreCurrent reports whether the catalog still has some providers as they were connected.
 func (e Env) AreCurrent(providers ...Provider) bool {
 	return !slices.ContainsFunc(providers, func(p Provider) bool {
 		now := e.Catalog.Get(p.Binding.Provider)
-		return now == nil || now.Connection != p.Loaded.Connection || now.Spec.Suspend
+		return now == nil || now.Connection != p.Loaded.Connection || now.Accounts != p.Loaded.Accounts || now.Spec.Suspend
 	})
 }
 

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/redact"
@@ -102,7 +101,7 @@ func TestAnEphemeralResourceIsRenewedAndClosedByTheProcessThatOpenedIt(t *testin
 func TestModulesWithProcessesOfTheirOwnLoseNoUpdate(t *testing.T) {
 	t.Parallel()
 	const modules, entries = 2, 10
-	r := onTerraform.rig(t, pool.Options{HandoverTime: time.Hour})
+	r := onTerraform.rig(t, pool.Options{})
 	var plans []*runner.ModulePlan
 	for i := range modules {
 		plans = append(plans, r.planModule(fmt.Sprint(i), r.provider(testProvider), fmt.Sprintf(`

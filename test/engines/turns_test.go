@@ -38,7 +38,7 @@ func TestSiblingsThatShareAParentLoseNoUpdate(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			pooledOnBothEngines(t, pool.Options{HandoverTime: time.Hour}, func(t *testing.T, p pooled) {
+			pooledOnBothEngines(t, pool.Options{}, func(t *testing.T, p pooled) {
 				var creates sync.WaitGroup
 				for i := range entries {
 					s := p.subject(providerOf(p, i), tfschema.Managed, "lotatest_entry")
@@ -63,23 +63,60 @@ func TestSiblingsThatShareAParentLoseNoUpdate(t *testing.T) {
 	}
 }
 
-func TestASuccessorWaitsOnlySoLongForItsPredecessorsChange(t *testing.T) {
-	const handover = 500 * time.Millisecond
-	p := newPooled(t, pool.Options{HandoverTime: handover})
+func TestChangesGoToTheOldProcessWhileThatIsInALongOne(t *testing.T) {
+	p := newPooled(t, pool.Options{LongChange: 100 * time.Millisecond})
 	slow, next := p.hang("slow", "hang"), p.resource("lotatest_fault")
 	next.Provider.Process.MaxAge = time.Nanosecond
-	plan, began := next.plan(runner.Converge, `{"name": "next"}`, "Create"), time.Now()
-	check(t, next.apply(t.Context(), plan))
-	if took := time.Since(began); took < handover || p.awaitFault("next") == slow.pid {
-		t.Errorf("process %d made its change after %v, while %d was in one", p.awaitFault("next"), took, slow.pid)
+	next.converge(`{"name": "next"}`, "Create")
+	if pid := p.awaitFault("next"); pid != slow.pid || p.configures() < 2 {
+		t.Errorf("of %d processes, %d made a change while %d was in one", p.configures(), pid, slow.pid)
 	}
 	p.write("slow.release", "")
 	check(t, <-slow.result)
 	awaitExit(t, slow.pid)
 }
 
+func TestAChangeWithNewSettingsWaitsForOneWithTheOldHoweverLongThatTakes(t *testing.T) {
+	p := newPooled(t, pool.Options{LongChange: 100 * time.Millisecond})
+	subjectWith := func(token, account string) *subject {
+		provider := p.providerWith(testProvider, "", fmt.Sprintf(`{"root": %q, "token": %q}`, p.world, token))
+		provider.Name, provider.Account = "one", account
+		return p.subject(provider, tfschema.Managed, "lotatest_fault")
+	}
+	old, edited := subjectWith("first", "a"), subjectWith("second", "a")
+	slow := old.start(t.Context(), old.plan(runner.Converge, `{"name": "slow", "on_create": "hang"}`, "Create"))
+	p.awaitFault("slow")
+	eventually(t, "the pool names the obstacle", func() bool { return strings.Contains(p.Obstacle(edited.Provider, true), "earlier settings") })
+	waiting := edited.start(t.Context(), edited.plan(runner.Converge, `{"name": "waiting"}`, "Create"))
+	subjectWith("third", "b").converge(`{"name": "elsewhere"}`, "Create")
+	select {
+	case err := <-waiting:
+		t.Fatalf("it went ahead beside the other: %v", err)
+	case <-time.After(time.Second):
+	}
+	p.write("slow.release", "")
+	check(t, errors.Join(<-slow, <-waiting))
+}
+
+func TestPastTheMemoryLimitAnUnusedProcessGoesAndOneAtWorkStays(t *testing.T) {
+	p := newPooled(t, pool.Options{MostMemory: 1})
+	providerWith := func(token string) *runner.Provider {
+		return p.providerWith(testProvider, "", fmt.Sprintf(`{"root": %q, "token": %q}`, p.world, token))
+	}
+	first := p.pid(providerWith("first"))
+	slow := p.hang("slow", "hang")
+	awaitExit(t, first)
+	if what := p.Obstacle(providerWith("first"), false); !strings.Contains(what, "--provider-memory") {
+		t.Errorf("while another process is at work, a new one waits for %q", what)
+	}
+	p.write("slow.release", "")
+	check(t, <-slow.result)
+	eventually(t, "there is room", func() bool { return p.Obstacle(providerWith("first"), false) == "" })
+	awaitExit(t, slow.pid)
+}
+
 func TestAnUnsharedProcessWaitsForItsOwnPredecessorAndNoOther(t *testing.T) {
-	p := newPooled(t, pool.Options{HandoverTime: time.Hour})
+	p := newPooled(t, pool.Options{})
 	p.process = runner.Process{Private: true, MaxAge: time.Nanosecond}
 	other := p.hang("other", "hang")
 	session, err := p.Open(t.Context(), pool.Use{Provider: p.provider(testProvider)})
@@ -116,7 +153,7 @@ func (p pooled) create(ctx context.Context, session *pool.Session, name string) 
 }
 
 func TestABusyProcessLetsAWaitingOneHaveItsTurn(t *testing.T) {
-	p := newPooled(t, pool.Options{HandoverTime: time.Hour})
+	p := newPooled(t, pool.Options{})
 	// Its changes overlap, so left to itself it is never out of one.
 	done := make(chan struct{})
 	var busy sync.WaitGroup

@@ -38,7 +38,14 @@ func compile(written []v1alpha1.Rule) rules.Set {
 	return set
 }
 
-// Provider applies a LotaProvider in Home, with more of its spec as YAML, where approve stands for that annotation. It serves every namespace.
+func allUnless(selector *metav1.LabelSelector) []string {
+	if selector != nil {
+		return nil
+	}
+	return []string{"*"}
+}
+
+// Provider applies a LotaProvider in Home, with more of its spec as YAML, where approve stands for that annotation. Without a selector it serves every namespace.
 func (w *World) Provider(name, format string, args ...any) {
 	w.T.Helper()
 	key, p := object.ProviderKey(Home, name), &v1alpha1.LotaProvider{ObjectMeta: w.meta(name)}
@@ -46,14 +53,20 @@ func (w *World) Provider(name, format string, args ...any) {
 		v1alpha1.LotaProviderSpec `json:",inline"`
 		Approve                   string `json:"approve"`
 	}
-	w.Must(yaml.UnmarshalStrict(fmt.Appendf(nil, "{name: sim, allowedNamespaces: ['*'], "+format+"}", args...), &written))
+	w.Must(yaml.UnmarshalStrict(fmt.Appendf(nil, "{name: sim, "+format+"}", args...), &written))
+	written.AllowedNamespaces = allUnless(written.NamespaceSelector)
 	p.Spec, p.Annotations = written.LotaProviderSpec, map[string]string{v1alpha1.AnnotationApprove: written.Approve}
-	settings, err := (&inputs.Resolver{Redactor: &redact.Redactor{}}).Settings(context.Background(), p, pkg.Settings)
-	w.Must(err)
-	connection, err := catalog.Connect(p, pkg, settings)
-	w.Must(err)
-	w.Must(connection.Keep(context.Background(), w.store(object.Key{}), key, true)) // now, so that clones, which share it, all find it done
-	w.catalog.Put(key, &catalog.Provider{LotaProvider: p, Engine: engine{}, Package: pkg, Connection: connection, Rules: compile(p.Spec.Rules)})
+	served := &catalog.Provider{LotaProvider: p, Engine: engine{}, Package: pkg, Rules: compile(p.Spec.Rules)}
+	if inputs.IsTemplated(&p.Spec) {
+		served.Accounts = &catalog.Accounts{Provider: p, Package: pkg, Engine: engine{}}
+	} else {
+		settings, err := (&inputs.Resolver{Redactor: &redact.Redactor{}}).Settings(context.Background(), p, pkg.Settings)
+		w.Must(err)
+		served.Connection, err = w.catalog.Connect(p, pkg, settings, "")
+		w.Must(err)
+		w.Must(served.Connection.Keep(context.Background(), w.store(object.Key{}), true)) // now, so that clones, which share it, all find it done
+	}
+	w.catalog.Put(key, served)
 	if !slices.Contains(w.providers, key) {
 		w.providers = append(w.providers, key)
 	}
@@ -63,15 +76,18 @@ func (w *World) Provider(name, format string, args ...any) {
 func (w *World) Module(name, format string, args ...any) {
 	w.T.Helper()
 	m := &v1alpha1.LotaModule{ObjectMeta: w.meta(name)}
-	w.Must(yaml.UnmarshalStrict(fmt.Appendf(nil, "{kind: App, allowedNamespaces: ['*'], "+format+"}", args...), &m.Spec))
+	w.Must(yaml.UnmarshalStrict(fmt.Appendf(nil, "{kind: App, "+format+"}", args...), &m.Spec))
+	m.Spec.AllowedNamespaces = allUnless(m.Spec.NamespaceSelector)
 	variables, err := inputs.VariablesOf(&m.Spec, tree.Module)
+	w.Must(err)
+	fixed, err := (&inputs.Resolver{Redactor: &redact.Redactor{}}).Fixed(context.Background(), Home, &m.Spec, tree.Module)
 	w.Must(err)
 	provider := "sim"
 	if len(m.Spec.Providers) > 0 {
 		provider = m.Spec.Providers[0].Provider
 	}
 	w.catalog.PutModule(object.ModuleKey(Home, name), &catalog.Module{LotaModule: m, Engine: engine{}, Rules: compile(m.Spec.Rules), Version: &catalog.ModuleVersion{
-		Revision: name, Tree: tree, Variables: variables,
+		Revision: name, Tree: tree, Variables: variables, Fixed: fixed,
 		Bindings: []state.Binding{{Name: "sim", Source: pkg.Source.String(), Provider: object.ProviderKey(Home, provider)}},
 	}})
 }

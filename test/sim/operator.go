@@ -46,11 +46,11 @@ func (w operator) request(o *object.Object, watch schedule.Run, speculative bool
 	env := subject.Env{
 		Object: &own, Type: typesOfKinds[o.Kind], Catalog: w.catalog, Records: w.store(o.Key()), Watch: watch, Clock: w.World,
 		Timeout: time.Hour, Speculative: speculative, Redactor: &redact.Redactor{}, Warnings: &runner.Warnings{},
-		Namespace: func(context.Context) (object.Namespace, error) {
-			return object.Namespace{Name: o.Namespace, Labels: map[string]string{"name": o.Namespace}}, nil
+		NamespaceOf: func(_ context.Context, name string) (object.Namespace, error) {
+			return object.Namespace{Name: name, Labels: cluster(w).Labels(name)}, nil
 		},
 	}
-	env.Resolver = inputs.Resolver{Core: cluster(w), Objects: cluster(w), Records: env.Records, Installer: installer{}, Redactor: env.Redactor, Watch: watch.Watch}
+	env.Resolver = inputs.Resolver{Core: cluster(w), Objects: cluster(w), Records: env.Records, Installer: installer{}, Redactor: env.Redactor, Watch: watch.Watch, Labels: cluster(w).Labels}
 	if watch.Watch(o.Provider()); env.Type.Mode == tfschema.Module {
 		parts := module.Parts{Installer: files{}, IsLoading: func(context.Context, object.Key) bool { return false }}
 		return reconcile.Request{Definition: module.Define(env, w.serving(o), parts)}

@@ -47,6 +47,8 @@ type World struct {
 	Meets func(fault Fault) bool
 	// BeforeChange, if set, is told of each change just before a provider makes it.
 	BeforeChange func(Change)
+	// labels has those of each namespace, beside its name.
+	labels map[string]map[string]string
 	// CRD is what every kind's CRD says.
 	CRD reconcile.CRD
 
@@ -82,6 +84,7 @@ func New(t testing.TB) *World {
 	}
 	w.watches = schedule.NewWatches(func(key object.Key, _ bool) { w.wake(key) })
 	w.catalog, w.Initialized = catalog.New(w.watches), true
+	w.catalog.Labels = cluster{w}.Labels
 	w.Provider("sim", "")
 	w.Module("app", "")
 	return w
@@ -252,4 +255,22 @@ func (c cluster) Secret(ctx context.Context, key object.Key) (*corev1.Secret, er
 
 func (cluster) ConfigMap(_ context.Context, key object.Key) (*corev1.ConfigMap, error) {
 	return nil, fmt.Errorf("this world has no %s", key)
+}
+
+// Label gives a namespace these labels, as pairs of a name and a value, and no others but name.
+func (w *World) Label(namespace string, pairs ...string) {
+	if w.labels == nil {
+		w.labels = map[string]map[string]string{}
+	}
+	w.labels[namespace] = map[string]string{}
+	for pair := range slices.Chunk(pairs, 2) {
+		w.labels[namespace][pair[0]] = pair[1]
+	}
+	w.watches.Notify(object.NamespaceKey(namespace), false)
+}
+
+func (c cluster) Labels(namespace string) map[string]string {
+	all := map[string]string{"name": namespace}
+	maps.Copy(all, c.labels[namespace])
+	return all
 }

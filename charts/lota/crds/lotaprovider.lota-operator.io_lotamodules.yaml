@@ -161,26 +161,30 @@ spec:
                     type: string
                 type: object
               fixed:
-                description: Variables that are set here. Objects cannot set them.
+                description: Variables that are set here, and that objects cannot
+                  set. A path such as tags.team sets only that part, over what the
+                  object gives.
                 items:
-                  description: FixedVariable is a variable with a value, a source
-                    or a template.
+                  description: 'Setting is a named value: given in place, taken from
+                    a source, or made by a template.'
                   properties:
                     name:
-                      description: The path of a setting, or the name of an environment
-                        variable.
+                      description: The path of a setting or of a variable, or the
+                        name of an environment variable.
                       minLength: 1
                       type: string
                     template:
-                      description: A Go template over .object.name and .object.namespace.
+                      description: |-
+                        A Go template over .namespace.name, .namespace.labels and .namespace.annotations, which are those of the object's namespace.
+                        In a LotaModule it also sees .object.name and .object.namespace.
                       type: string
                     value:
                       description: The value. It is converted to the type that the
                         provider wants.
                       x-kubernetes-preserve-unknown-fields: true
                     valueFrom:
-                      description: ValueSource names one value in the same namespace.
-                        Set exactly one field.
+                      description: A source in the same namespace. On a LotaProvider,
+                        its name may be a template.
                       properties:
                         configMapKeyRef:
                           description: A key of a ConfigMap.
@@ -209,6 +213,10 @@ spec:
                             name:
                               minLength: 1
                               type: string
+                            namespace:
+                              description: 'Default: the same namespace. An object
+                                in another one must share the path.'
+                              type: string
                             path:
                               description: The attribute, such as name, rule[0].port
                                 or tags["a.b"].
@@ -233,6 +241,21 @@ spec:
                           - key
                           - name
                           type: object
+                        serviceAccountToken:
+                          description: The path of a file that always has a fresh
+                            token. It is only for a LotaProvider.
+                          properties:
+                            audience:
+                              description: Whom the token is for, such as sts.amazonaws.com.
+                              minLength: 1
+                              type: string
+                            name:
+                              minLength: 1
+                              type: string
+                          required:
+                          - audience
+                          - name
+                          type: object
                       type: object
                   required:
                   - name
@@ -255,6 +278,52 @@ spec:
                 x-kubernetes-validations:
                 - message: kind is immutable
                   rule: self == oldSelf
+              namespaceSelector:
+                description: More such namespaces, by their labels.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
               providers:
                 description: The LotaProvider for each provider that the module uses.
                 items:

@@ -172,3 +172,32 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ quote
 subjects:
   - {kind: ServiceAccount, name: lota-operator, namespace: {{ $.Release.Namespace | quote }}}
 {{- end }}
+{{- range .Values.rbac.tokens }}
+---
+# For serviceAccountToken, in the LotaProviders of this namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: lota-operator-tokens
+  namespace: {{ quote .namespace }}
+  labels:
+    app.kubernetes.io/name: lota-operator
+rules:
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    verbs: [create]
+    {{- with .names }}
+    resourceNames: {{ toJson . }}
+    {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: lota-operator-tokens
+  namespace: {{ quote .namespace }}
+  labels:
+    app.kubernetes.io/name: lota-operator
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: lota-operator-tokens}
+subjects:
+  - {kind: ServiceAccount, name: lota-operator, namespace: {{ $.Release.Namespace | quote }}}
+{{- end }}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/object"
 )
@@ -35,13 +37,13 @@ func (c *Cluster) Needs(ctx context.Context, key object.Key) ([]object.Key, erro
 // Referrers implements graph.Index.
 func (c *Cluster) Referrers(ctx context.Context, source object.Key) ([]object.Key, error) {
 	keys := c.Kinds.Referrers(source)
-	providers, err := c.Providers(ctx, source.Namespace)
+	providers, err := c.Providers(ctx, metav1.NamespaceAll)
 	for i := range providers {
 		if p := &providers[i]; slices.Contains(object.ProviderReferences(p), source) {
 			keys = append(keys, object.ProviderKey(p.Namespace, p.Name))
 		}
 	}
-	modules, modulesErr := c.Modules(ctx, c.Cached, source.Namespace)
+	modules, modulesErr := c.Modules(ctx, c.Cached, metav1.NamespaceAll)
 	for i := range modules {
 		if m := &modules[i]; slices.Contains(object.ModuleReferences(m), source) {
 			keys = append(keys, object.ModuleKey(m.Namespace, m.Name))

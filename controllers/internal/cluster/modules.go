@@ -52,6 +52,7 @@ type Server struct {
 	client.Object
 	Terms    catalog.Terms
 	ServedBy string
+	Audience object.Audience
 }
 
 // Server returns the LotaProvider or the LotaModule with a key, or nil.
@@ -65,7 +66,7 @@ func (c *Cluster) Server(ctx context.Context, key object.Key, live bool) (*Serve
 		if m == nil {
 			return nil, err
 		}
-		return &Server{m, catalog.TermsOfModule(m), m.Status.ServedBy}, nil
+		return &Server{m, catalog.TermsOfModule(m), m.Status.ServedBy, object.AudienceOfModule(m)}, nil
 	}
 	get := c.Provider
 	if live {
@@ -75,7 +76,7 @@ func (c *Cluster) Server(ctx context.Context, key object.Key, live bool) (*Serve
 	if p == nil {
 		return nil, err
 	}
-	return &Server{p, catalog.TermsOfProvider(p), p.Status.ServedBy}, nil
+	return &Server{p, catalog.TermsOfProvider(p), p.Status.ServedBy, object.AudienceOfProvider(p)}, nil
 }
 
 // Terms implements reconcile.Cluster.

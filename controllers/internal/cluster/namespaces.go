@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,4 +19,15 @@ func (c *Cluster) Namespace(ctx context.Context, name string) (object.Namespace,
 		}
 	}
 	return object.Namespace{Name: name, Labels: found.Labels, Annotations: found.Annotations}, nil
+}
+
+// labelsTimeout bounds the rare look at a namespace that the cache lacks.
+const labelsTimeout = 10 * time.Second
+
+// Labels is an object.Labels.
+func (c *Cluster) Labels(name string) map[string]string {
+	ctx, cancel := context.WithTimeout(context.Background(), labelsTimeout)
+	defer cancel()
+	namespace, _ := c.Namespace(ctx, name)
+	return namespace.Labels
 }

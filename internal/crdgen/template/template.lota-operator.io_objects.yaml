@@ -60,7 +60,7 @@ spec:
                 description: Objects that must be Ready before this one is applied,
                   and are deleted after it.
                 items:
-                  description: ObjectRef names another LOTA object in the same namespace.
+                  description: ObjectRef names another LOTA object.
                   properties:
                     group:
                       description: The API group. It may be left out when the kind
@@ -134,6 +134,10 @@ spec:
                             type: string
                           name:
                             minLength: 1
+                            type: string
+                          namespace:
+                            description: 'Default: the same namespace. An object in
+                              another one must share the path.'
                             type: string
                           path:
                             description: The attribute, such as name, rule[0].port
@@ -234,6 +238,76 @@ spec:
                 items:
                   type: string
                 type: array
+              share:
+                description: 'Which attributes objects in other namespaces may refer
+                  to. Default: none.'
+                items:
+                  description: Share lets objects in other namespaces refer to some
+                    attributes.
+                  properties:
+                    namespaceSelector:
+                      description: More namespaces, by their labels.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    namespaces:
+                      description: The namespaces; * for all.
+                      items:
+                        type: string
+                      type: array
+                    paths:
+                      description: The attributes, each with all that is inside it.
+                        A secret is shared only by its own path.
+                      items:
+                        type: string
+                      minItems: 1
+                      type: array
+                  required:
+                  - paths
+                  type: object
+                maxItems: 100
+                type: array
               valuesFrom:
                 description: Arguments and template inputs taken from Secrets, ConfigMaps,
                   other objects and templates.
@@ -270,6 +344,10 @@ spec:
                           type: string
                         name:
                           minLength: 1
+                          type: string
+                        namespace:
+                          description: 'Default: the same namespace. An object in
+                            another one must share the path.'
                           type: string
                         path:
                           description: The attribute, such as name, rule[0].port or

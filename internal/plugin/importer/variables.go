@@ -96,7 +96,7 @@ func (c *conversion) fillVariables(m *carriedCall, o *Object, links *links) {
 		value, marked := asDocument(arguments[name])
 		variable, field := declared.Variables[name], cmp.Or(rename[name], name)
 		switch {
-		case variable == nil || slices.ContainsFunc(m.Spec.Fixed, func(f v1alpha1.FixedVariable) bool { return f.Name == name }):
+		case variable == nil || slices.ContainsFunc(m.Spec.Fixed, func(f v1alpha1.Setting) bool { return f.Name == name }):
 		case document.HoldsUnknown(value) || c.secrecy.inKeys(document.Object{name: value}):
 			c.warn(m.address, "the value of %s cannot be written out from the configuration, its .tfvars and the state: add it to the spec of %s", name, o.Key())
 		case value == nil && variable.Nullable && !variable.DefaultsToNull:

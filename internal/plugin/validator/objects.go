@@ -72,7 +72,7 @@ func (v *validation) serverOf(ctx context.Context, s *subject) (*server, error) 
 		return nil, fmt.Errorf("%s: %s is in none of the files: correct it, add that with -f, or give --provider-version", field, wanted)
 	}
 	candidates = slices.DeleteFunc(candidates, func(c *server) bool {
-		return c.GetNamespace() != "" && !object.Allows(c.key.Namespace, c.allowed, s.key.Namespace)
+		return c.GetNamespace() != "" && !c.allowed.Has(s.key.Namespace, nil)
 	})
 	isDefault := func(c *server) bool { return c.module != nil && c.module.Spec.Default }
 	if wanted.Name == "" && slices.ContainsFunc(candidates, isDefault) {
@@ -125,7 +125,7 @@ func (v *validation) checkSpec(ctx context.Context, s *subject, o *object.Object
 		Namespace: object.Namespace{Name: o.Namespace}, Lifecycle: o.LifecycleUnder(served.defaults()),
 	}
 	if served.module != nil {
-		call, err := in.Call(s.key, served.version.Variables, served.version.Fixed, inputs.Call{})
+		call, err := in.Call(inputs.Place{Name: s.key.Name, Namespace: object.Namespace{Name: s.key.Namespace}}, served.version.Variables, served.version.Fixed, inputs.Call{})
 		if _, badImport := inputs.Imports(o.Spec.Lifecycle); err != nil || badImport != nil {
 			return cmp.Or(err, badImport)
 		}

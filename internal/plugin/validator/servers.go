@@ -32,7 +32,7 @@ type server struct {
 	// subject is nil for that last kind.
 	*subject
 	group   string
-	allowed []string
+	allowed object.Audience
 	rules   rules.Set
 
 	provider *v1alpha1.LotaProvider
@@ -76,7 +76,7 @@ func (v *validation) loadServers(ctx context.Context) {
 
 func (v *validation) loadProvider(ctx context.Context, s *server) (err error) {
 	if s.pkg, err = v.Provider(ctx, &s.provider.Spec); err == nil {
-		s.types, s.allowed, s.loaded = crdgen.TypesByKind(s.pkg.Types), s.provider.Spec.AllowedNamespaces, true
+		s.types, s.allowed, s.loaded = crdgen.TypesByKind(s.pkg.Types), object.AudienceOfProvider(s.provider), true
 	}
 	return err
 }
@@ -84,7 +84,7 @@ func (v *validation) loadProvider(ctx context.Context, s *server) (err error) {
 func (v *validation) loadModule(ctx context.Context, s *server) (err error) {
 	s.module, v.servers = &v1alpha1.LotaModule{}, append(v.servers, s)
 	err = runtime.DefaultUnstructuredConverter.FromUnstructured(s.Object, s.module)
-	if s.group, s.allowed = v1alpha1.GroupOf(s.module.Spec.GroupName()), s.module.Spec.AllowedNamespaces; !v.admit(s.subject, s.key.Kind, embedded(crd.LotaModule)) {
+	if s.group, s.allowed = v1alpha1.GroupOf(s.module.Spec.GroupName()), object.AudienceOfModule(s.module); !v.admit(s.subject, s.key.Kind, embedded(crd.LotaModule)) {
 		return nil
 	}
 	var tree *install.Tree
@@ -116,7 +116,13 @@ func (v *validation) checkServer(ctx context.Context, s *server) {
 		spec := &s.provider.Spec
 		s.provider.Namespace = s.key.Namespace
 		s.rules, errs[0] = rules.Compile(spec.Rules, tfschema.NamesOf(s.pkg.Types))
-		_, errs[1] = resolver.Settings(ctx, s.provider, s.pkg.Settings)
+		if errs[1] = s.allowed.Check(); errs[1] != nil {
+			errs[1] = fmt.Errorf("spec.namespaceSelector: %w", errs[1])
+		} else if inputs.IsTemplated(spec) {
+			errs[1] = inputs.CheckTemplated(spec, s.pkg.Settings)
+		} else {
+			_, errs[1] = resolver.Settings(ctx, s.provider, s.pkg.Settings)
+		}
 		_, errs[2] = crdgen.Select(s.pkg.Types, spec)
 		_, errs[3] = inputs.Process(spec.Process)
 		_, unfit := catalog.NewFingerprinter(spec.Fingerprint, s.pkg)

@@ -101,7 +101,7 @@ func specOf(r recipe, dir string, sandbox bool) (launch.Spec, error) {
 	maps.Copy(env, r.Env)
 	return launch.Spec{
 		Program: p.Binary, Dir: workDir, Env: env, Clouds: cloudsOf(r.Provider), Sandbox: sandbox,
-		Readable: []string{p.Content}, Writable: append([]string{dir}, r.AllowedPaths...),
+		Readable: append([]string{p.Content}, r.TokenFolders...), Writable: append([]string{dir}, r.AllowedPaths...),
 	}, nil
 }
 

@@ -40,20 +40,15 @@ func (s *Session) acquireTurn(ctx context.Context) (*lease, error) {
 // acquire waits for a configured process that may take the call. The lease must be released.
 func (s *Session) acquire(ctx context.Context, change *turn) (*lease, error) {
 	var awaited *process
-	var patience <-chan time.Time
-	for patient := true; ctx.Err() == nil; {
-		l, blocked, err := s.tryAcquire(ctx, change, patient, awaited)
+	for ctx.Err() == nil {
+		l, blocked, err := s.tryAcquire(ctx, change, awaited)
 		switch awaited = blocked.starting; {
 		case l != nil || err != nil:
 			return l, err
 		case awaited == nil:
-			if patience == nil {
-				patience = time.After(s.pool.options.HandoverTime)
-			}
 			select {
 			case <-blocked.turn:
-			case <-patience:
-				patient = false
+			case <-time.After(s.pool.options.LongChange / 4): // one that it waits for may be long by then
 			case <-ctx.Done():
 			}
 		default:
@@ -70,7 +65,7 @@ func (s *Session) acquire(ctx context.Context, change *turn) (*lease, error) {
 }
 
 // tryAcquire takes the process that the caller has just waited for at any age: no younger one can be had.
-func (s *Session) tryAcquire(ctx context.Context, change *turn, patient bool, awaited *process) (*lease, obstacle, error) {
+func (s *Session) tryAcquire(ctx context.Context, change *turn, awaited *process) (*lease, obstacle, error) {
 	p, r := s.pool, s.recipe
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -91,8 +86,8 @@ func (s *Session) tryAcquire(ctx context.Context, change *turn, patient bool, aw
 		return nil, obstacle{starting: p.start(r)}, nil
 	}
 	if change != nil {
-		if moved := p.turns.begin(change, serving, patient); moved != nil {
-			return nil, obstacle{turn: moved}, nil
+		if serving = p.turns.begin(change, serving); serving == nil {
+			return nil, obstacle{turn: p.turns.moved}, nil
 		}
 	}
 	l := &lease{process: serving, session: s, change: change, wanted: true, released: make(chan struct{})}
@@ -117,6 +112,7 @@ func (l *lease) abandon(ctx context.Context) {
 	l.process.pool.mu.Lock()
 	defer l.process.pool.mu.Unlock()
 	if l.change != nil || errors.Is(errors.Join(ctx.Err(), context.Cause(ctx)), context.DeadlineExceeded) {
+		l.process.mustStop = true
 		l.process.retire()
 	}
 	l.letGo()

@@ -42,8 +42,10 @@ type Options struct {
 	MaxAgeAfterError time.Duration
 	// IdleTime is how long an unused process lives. Default: 5 minutes.
 	IdleTime time.Duration
-	// HandoverTime is the longest that a change waits for those of another process. Default: 30 seconds.
-	HandoverTime time.Duration
+	// LongChange is the age from which a change is not waited for by those that its own process can make. Default: 2 seconds.
+	LongChange time.Duration
+	// MostMemory is the bytes that all processes together are kept within. Default: no limit.
+	MostMemory int64
 	// StopGrace is how long an interrupted provider has to return what it has
 	// done so far, before it is killed. Default: supervisor.InterruptGrace.
 	StopGrace time.Duration
@@ -67,6 +69,9 @@ type Pool struct {
 	retiring map[key]bool
 	// traits are kept by binary.
 	traits map[string]*Traits
+	// alive has the processes that are configured, and sizes the memory that one of each binary has last had.
+	alive map[*process]bool
+	sizes map[string]int64
 }
 
 // scope is what some processes live for: the whole pool, or one operation.
@@ -97,12 +102,13 @@ func New(options Options) *Pool {
 	options.MaxCalls = cmp.Or(options.MaxCalls, 10_000)
 	options.MaxAgeAfterError = cmp.Or(options.MaxAgeAfterError, time.Minute)
 	options.IdleTime = cmp.Or(options.IdleTime, 5*time.Minute)
-	options.HandoverTime = cmp.Or(options.HandoverTime, 30*time.Second)
+	options.LongChange = cmp.Or(options.LongChange, 2*time.Second)
 	options.StopGrace = cmp.Or(options.StopGrace, supervisor.InterruptGrace)
 	return &Pool{
 		options: options, everything: newScope(context.Background(), ""),
-		serving: map[key]*process{}, starting: map[key]*process{}, turns: turns{patience: options.HandoverTime, moved: make(chan struct{})},
+		serving: map[key]*process{}, starting: map[key]*process{}, turns: turns{long: options.LongChange, moved: make(chan struct{})},
 		setbacks: map[key]setback{}, sessions: map[key]int{}, retiring: map[key]bool{}, traits: map[string]*Traits{},
+		alive: map[*process]bool{}, sizes: map[string]int64{},
 	}
 }
 
@@ -174,6 +180,7 @@ func (p *Pool) Validate(ctx context.Context, provider *runner.Provider) (warning
 // start returns the process that will serve r next. The lock is held.
 func (p *Pool) start(r recipe) *process {
 	if p.starting[r.key] == nil {
+		p.makeRoom(r, 0)
 		next := &process{pool: p, recipe: r, ready: make(chan struct{}), drained: make(chan struct{})}
 		p.starting[r.key] = next
 		delay := time.Until(p.setbacks[r.key].until)

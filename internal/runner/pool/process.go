@@ -31,6 +31,8 @@ type process struct {
 	leases  map[*lease]struct{}
 	retired bool
 	erred   bool
+	// mustStop says that it has a call which has to be interrupted.
+	mustStop bool
 	// unwanted says that it is to be retired as soon as it has started.
 	unwanted bool
 }
@@ -44,6 +46,7 @@ func (s *process) live(delay time.Duration) {
 		return
 	}
 	defer s.pool.end(s.client)
+	defer s.leave()
 	s.serve()
 	s.interrupt()
 }
@@ -85,9 +88,15 @@ func (s *process) takeOver() {
 		old.retire()
 	}
 	s.lastUsed, s.leases = time.Now(), map[*lease]struct{}{}
-	if p.serving[k] = s; s.unwanted {
+	if p.serving[k], p.alive[s] = s, true; s.unwanted {
 		s.retire()
 	}
+}
+
+func (s *process) leave() {
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
+	delete(s.pool.alive, s)
 }
 
 // serve returns when the process is drained or dead, or its scope is closed.
@@ -148,7 +157,12 @@ func (s *process) interrupt() {
 	}
 }
 
-// crashed, retire, settle and worn need the pool's lock held.
+// All that follows needs the pool's lock held.
+
+// takesChangesOf reports whether it can make a recipe's changes, retired or not.
+func (s *process) takesChangesOf(r recipe) bool {
+	return s.recipe.key == r.key && s.wanted > 0 && !s.mustStop && !s.client.lost.Load()
+}
 
 func (s *process) crashed() {
 	if !s.retired {
@@ -165,7 +179,7 @@ func (s *process) retire() {
 	}
 }
 
-// settle is called when retired or wanted has changed. Both change one way only from then on.
+// settle is called when retired or wanted has changed. A retired process is wanted anew only while it still is.
 func (s *process) settle() {
 	if s.retired && s.wanted == 0 {
 		close(s.drained)

@@ -8,8 +8,8 @@ import (
 // turns keeps two processes of one provider from applying changes at once. Providers guard a shared
 // parent with locks in their own memory, which a second process would pass. It needs the pool's lock held.
 type turns struct {
-	// patience is how long one change may hold up others.
-	patience time.Duration
+	// long is the time after which others no longer wait for a change to end, if they can be made beside it.
+	long time.Duration
 	// line has the changes that wait, in the order in which they came.
 	line, applying []*turn
 	// moved is closed and replaced whenever a change that waits should look again.
@@ -19,28 +19,31 @@ type turns struct {
 // turn is one call that applies a change.
 type turn struct {
 	recipe recipe
-	// process is set once it has begun, and awaited once another has had to wait for it.
+	// process and began are set once it has begun.
 	process *process
-	awaited time.Time
+	began   time.Time
 	// called says that its process has been given the turn, so that it need not keep its place in line.
 	called bool
 }
 
-// begin starts a change in a process, or puts it in line and returns when to try again. Either way, end must follow.
-func (all *turns) begin(t *turn, in *process, patient bool) (moved <-chan struct{}) {
-	if patient && (all.heldUp(t, in) || all.behind(t)) {
+// begin starts a change, and returns the process to make it in: the given one, or a predecessor
+// that is in a long change. Or it puts the change in line and returns nil. Either way, end must follow.
+func (all *turns) begin(t *turn, in *process) *process {
+	if busy := all.inALongChange(t.recipe); busy != nil && busy.takesChangesOf(t.recipe) {
+		in = busy
+	} else if all.heldUp(t, in) || all.behind(t) {
 		if !slices.Contains(all.line, t) {
 			all.line = append(all.line, t)
 		}
-		return all.moved
+		return nil
 	}
 	// One process can take all its changes at once, or two busy ones would get through only one at a time.
 	for _, other := range all.line {
 		other.called = other.called || !t.called && other != t && other.recipe.key == t.recipe.key
 	}
 	all.end(t)
-	t.process, all.applying = in, append(all.applying, t)
-	return nil
+	t.process, t.began, all.applying = in, time.Now(), append(all.applying, t)
+	return in
 }
 
 // end takes out a change, whether it has begun or not.
@@ -52,18 +55,19 @@ func (all *turns) end(t *turn) {
 	}
 }
 
-// heldUp reports whether another process is in a change that has not been waited for long enough.
-func (all *turns) heldUp(t *turn, in *process) (held bool) {
+// inALongChange returns the process that a recipe takes turns with, if one is in a long change.
+func (all *turns) inALongChange(r recipe) *process {
 	for _, other := range all.applying {
-		if other.process == in || !other.recipe.takesTurnsWith(t.recipe) {
-			continue
+		if other.recipe.takesTurnsWith(r) && time.Since(other.began) >= all.long {
+			return other.process
 		}
-		if other.awaited.IsZero() {
-			other.awaited = time.Now()
-		}
-		held = held || time.Since(other.awaited) < all.patience
 	}
-	return held
+	return nil
+}
+
+// heldUp reports whether another process is in a change.
+func (all *turns) heldUp(t *turn, in *process) bool {
+	return slices.ContainsFunc(all.applying, func(other *turn) bool { return other.process != in && other.recipe.takesTurnsWith(t.recipe) })
 }
 
 // behind reports whether another process has waited for longer. Without that, a busy one would never give way.
@@ -79,11 +83,11 @@ func (all *turns) behind(t *turn) bool {
 	return false
 }
 
-// takesTurnsWith is true for equal settings, and for one provider before and after an edit.
+// takesTurnsWith is true for equal settings, and for one account of one provider before and after an edit.
 // Operations that were asked not to share a process do not wait for others either.
 func (r recipe) takesTurnsWith(other recipe) bool {
 	if r.key.scope != other.key.scope && (r.Process.Private || other.Process.Private) {
 		return false
 	}
-	return r.key.digest == other.key.digest || r.Name != "" && r.Name == other.Name
+	return r.key.digest == other.key.digest || r.Name != "" && r.Name == other.Name && r.Account == other.Account
 }

@@ -94,7 +94,7 @@ func (d driver) Describe(next v1alpha1.ObjectStatus, record *state.Record, plann
 
 // Bind implements subject.Driver.
 func (d driver) Bind(ctx context.Context, goal ledger.Goal, in *inputs.Inputs, record state.Record) (subject.Subject, error) {
-	present, err := d.present(in, record)
+	present, err := d.present(ctx, in, record)
 	switch {
 	case goal == ledger.Destroy && record.Module.Digest != "":
 		return d.lastApplied(ctx, present, record), ctx.Err()
@@ -116,7 +116,7 @@ func (d driver) Bind(ctx context.Context, goal ledger.Goal, in *inputs.Inputs, r
 }
 
 // present returns the call that the spec asks for. Without inputs, or with an error, that has no files.
-func (d driver) present(in *inputs.Inputs, record state.Record) (call, error) {
+func (d driver) present(ctx context.Context, in *inputs.Inputs, record state.Record) (_ call, err error) {
 	o, v := d.env.Object, d.served.Version
 	c := call{driver: d, about: subject.Call{Of: o.Provider()}}
 	if in == nil {
@@ -126,7 +126,13 @@ func (d driver) present(in *inputs.Inputs, record state.Record) (call, error) {
 	if record.State() != nil { // until an apply has ended well, a value that is ignored can still be corrected
 		last = inputs.Call{Inputs: record.LastInputs(), Secret: record.SecretInputs()}
 	}
-	variables, err := in.Call(o.Key(), v.Variables, v.Fixed, last)
+	place := inputs.Place{Name: o.Name, Namespace: object.Namespace{Name: o.Namespace}}
+	if v.Fixed.ReadsNamespace {
+		if place.Namespace, err = d.env.Namespace(ctx); err != nil {
+			return c, err
+		}
+	}
+	variables, err := in.Call(place, v.Variables, v.Fixed, last)
 	imports, importsErr := inputs.Imports(o.Spec.Lifecycle)
 	if err = cmp.Or(err, importsErr); err != nil {
 		return c, err

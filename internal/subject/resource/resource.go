@@ -30,10 +30,10 @@ func Define(env subject.Env, p *catalog.Provider, source string) subject.Definit
 		return d
 	}
 	d.Terms, d.Rules = catalog.TermsOfProvider(p.LotaProvider), p.Rules
-	if p.Connection == nil {
+	if !p.HasSettings() {
 		d.NotReady = catalog.NotReady(state.Binding{Provider: env.Object.Provider()}, "is not Ready ("+p.Trouble+")")
-	} else {
-		env.Redactor.Add(p.Connection.Resolved.Secrets...)
+	} else if known := p.ConnectionOf(env.Object.Namespace); known != nil {
+		env.Redactor.Add(known.Secrets...)
 	}
 	return d
 }

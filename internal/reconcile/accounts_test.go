@@ -1,0 +1,148 @@
+package reconcile_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/test/sim"
+)
+
+const (
+	hostOfTheAccount = `schema: [{name: host, template: "{{ .namespace.labels.account }}"}]`
+	notAllowed       = v1alpha1.ReasonProviderNotAllowed
+)
+
+func TestEachNamespaceGetsItsOwnAccountAndOneWithoutALabelGetsNone(t *testing.T) {
+	aloneAndInAModule(t, func(t *testing.T, w world) {
+		w.Provider("sim", hostOfTheAccount)
+		w.Label("red", "account", "one")
+		w.Label("blue", "account", "two")
+		red, blue := w.ready(sim.Role, "red/role", "name: role"), w.ready(sim.Role, "blue/role", "name: role")
+		green := w.put(sim.Role, "green/role", "name: role")
+		green.Await(notAllowed, "The namespace green lacks", "account")
+		w.Label("green", "account", "")
+		green.Await(notAllowed, "account")
+		equal(t, "the roles", w.IDs(), "one:role,two:role")
+
+		w.Label("green", "account", "three")
+		green.AwaitReady()
+		w.Restart()
+		red.Delete().AwaitGone()
+		w.Label("blue")
+		blue.Delete().Await(notAllowed, "account")
+		equal(t, "the roles", w.IDs(), "three:role,two:role")
+	})
+}
+
+func TestANamespaceWithAnotherAccountHasAnotherServer(t *testing.T) {
+	// The label may pick no more than a credential, whose change is otherwise harmless.
+	for _, setting := range []string{"host", "password"} {
+		t.Run(setting, func(t *testing.T) {
+			aloneAndInAModule(t, func(t *testing.T, w world) {
+				w.Provider("sim", `schema: [{name: %s, template: "{{ .namespace.labels.account }}"}]`, setting)
+				w.Label("red", "account", "the-first")
+				w.Make(sim.Role, "host", "the-second", "name", "deleted")
+				deleted, edited := w.ready(sim.Role, "red/deleted", "name: deleted", never), w.ready(sim.Role, "red/edited", "name: edited", never)
+				w.Calls = nil
+				w.Label("red", "account", "the-second")
+				deleted.Delete().Await(waits, "another server")
+				edited.set("size: big").Await(waits)
+				w.RunFor(time.Hour)
+				equal(t, "the calls", w.calls(), "")
+
+				w.Label("red", "account", "the-first")
+				deleted.AwaitGone()
+				edited.AwaitReady()
+			})
+		})
+	}
+}
+
+func TestTwoNamespacesOfOneAccountCannotHoldOneResource(t *testing.T) {
+	aloneAndInAModule(t, func(t *testing.T, w world) {
+		w.Provider("sim", hostOfTheAccount+", "+expectSchemas)
+		w.Label("red", "account", "one")
+		w.Label("blue", "account", "one")
+		w.ready(sim.Schema, "red/schema", "name: schema, zone: a")
+		w.Restart()
+		w.put(sim.Schema, "blue/schema", "name: schema, zone: a").Await(v1alpha1.ReasonConflict)
+		equal(t, "the calls", w.calls(), "create a.schema")
+	})
+}
+
+func TestANamespaceThatStopsMatchingDestroysNothing(t *testing.T) {
+	aloneAndInAModule(t, func(t *testing.T, w world) {
+		w.serve("namespaceSelector: {matchLabels: {team: yes-please}}")
+		role := w.put(sim.Role, "red/role", "name: role", never)
+		role.Await(notAllowed, "spec.namespaceSelector")
+		w.Label("red", "team", "yes-please")
+		role.AwaitReady()
+		w.Label("red")
+		role.Recheck()
+		role.Delete().Await(notAllowed)
+		equal(t, "the roles", w.IDs(), "role")
+		w.Label("red", "team", "yes-please")
+		role.AwaitGone()
+		equal(t, "the roles", w.IDs(), "")
+	})
+}
+
+func TestAFixedPathIsMergedOverWhatTheObjectGives(t *testing.T) {
+	w := alone(t)
+	w.Module("app", `fixed: [{name: 'resources["sim_role.this"].size', template: "{{ .namespace.labels.size }}-{{ .object.name }}"}]`)
+	w.Label("red", "size", "small")
+	app := w.Put("App", "red/app", "resources: {sim_role.this: {name: role, size: huge, zone: a}}")
+	app.AwaitReady()
+	equal(t, "the role", fmt.Sprint(w.Find("role").Values), "map[name:role size:small-app zone:a]")
+	w.Label("red")
+	app.Await(notAllowed, "size")
+	w.Label("red", "size", "big")
+	app.AwaitReady()
+	equal(t, "the size", w.Find("role").Values["size"], "big-app")
+}
+
+func TestAReferenceAcrossNamespacesNeedsTheSourcesConsent(t *testing.T) {
+	w := alone(t)
+	taking := func(name, source, path string) sim.Handle {
+		return w.Put("SimRole", "red/"+name, "name: %s, valuesFrom: [{targetPath: size, resourceRef: {namespace: platform, kind: SimPet, name: %s, path: %s}}]", name, source, path)
+	}
+	source := w.Put("SimPet", "platform/source", "name: pet, size: wide")
+	source.AwaitReady()
+	secret := w.Plant("the-secret-of-" + w.Resources[0].Serial)
+	plain, hidden, nothing := taking("plain", "source", "size"), taking("hidden", "source", "result"), taking("nothing", "absent", "size")
+	refusal := plain.Await(v1alpha1.ReasonWaitingForInput, "spec.share").Ready().Message
+	equal(t, "the refusal of what does not exist", strings.Replace(nothing.Await(v1alpha1.ReasonWaitingForInput).Ready().Message, "absent", "source", 1), refusal)
+
+	for _, share := range []string{"{namespaces: [blue], paths: [size, result]}", "{namespaces: [red], paths: [name]}", "{namespaceSelector: {matchLabels: {a: b}}, paths: [size]}"} {
+		source.Patch("share: [%s]", share).AwaitReady()
+		w.RunFor(time.Minute)
+		equal(t, "the resources with "+share, len(w.Resources), 1)
+	}
+	w.Label("red", "a", "b")
+	plain.AwaitReady()
+	hidden.Await(v1alpha1.ReasonWaitingForInput, "only by its own path")
+	source.Patch("share: [{namespaces: ['*'], paths: [size, result]}]")
+	hidden.AwaitReady()
+	equal(t, "the sizes", w.Find("plain").Values["size"]+" "+w.Find("hidden").Values["size"], "wide "+secret)
+
+	source.Delete().Await(v1alpha1.ReasonInUse, "red/plain")
+	source.Patch("share: null").AwaitGone()
+	plain.Await(v1alpha1.ReasonWaitingForInput, "spec.share")
+	equal(t, "the roles", w.IDs(), "hidden,plain")
+}
+
+func TestAShareThatCannotBeMeantIsRefused(t *testing.T) {
+	w := alone(t)
+	for i, c := range [][2]string{
+		{"[{paths: [size]}]", "say with whom"},
+		{"[{namespaces: [a], paths: [sise]}]", "spec.share[0].paths[0]"},
+		{"[{namespace: a, paths: [size]}]", "each entry has paths"},
+		{"[{namespaceSelector: {matchExpressions: [{key: a, operator: Is}]}, paths: [size]}]", "namespaceSelector"},
+	} {
+		w.Put("SimPet", fmt.Sprint("pet", i), "share: %s", c[0]).Await(v1alpha1.ReasonInvalidSpec, c[1])
+	}
+	w.Put("SimPet", "private", "share: []").AwaitReady()
+}
