@@ -39,7 +39,7 @@ func TestAReferenceReadsTheRecordOfAReadyObject(t *testing.T) {
 		t.Fatal(err)
 	}
 	key := object.RefKey(namespace, v1alpha1.ObjectRef{Kind: "RandomPassword", Name: "p"})
-	source := &object.Object{}
+	source := &object.Object{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}}
 	r.Objects = objects{key: source}
 	taking := func(path string) string {
 		return "valuesFrom: [{targetPath: name, resourceRef: {kind: RandomPassword, name: p, path: '" + path + "'}}]"

@@ -51,6 +51,7 @@ func (w operator) request(o *object.Object, watch schedule.Run, speculative bool
 		},
 	}
 	env.Resolver = inputs.Resolver{Core: cluster(w), Objects: cluster(w), Records: env.Records, Installer: installer{}, Redactor: env.Redactor, Watch: watch.Watch, Labels: cluster(w).Labels}
+	watch.Watch(object.NamespaceKey(o.Namespace))
 	if watch.Watch(o.Provider()); env.Type.Mode == tfschema.Module {
 		parts := module.Parts{Installer: files{}, IsLoading: func(context.Context, object.Key) bool { return false }}
 		return reconcile.Request{Definition: module.Define(env, w.serving(o), parts)}
