@@ -15,6 +15,7 @@ import (
 	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
+	"github.com/lota-operator/lota/internal/redact"
 	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/state"
 )
@@ -45,7 +46,7 @@ type Connection struct {
 // Tokens has those of ServiceAccounts, in files.
 type Tokens interface {
 	Path(namespace string, token v1alpha1.ServiceAccountToken) string
-	Want(ctx context.Context, namespace string, token v1alpha1.ServiceAccountToken) error
+	Want(ctx context.Context, namespace string, token v1alpha1.ServiceAccountToken) (texts []string, err error)
 }
 
 // Connect returns a provider with settings. It starts nothing. Namespace is the one that they are for, if they come from templates.
@@ -80,11 +81,12 @@ func keptAs(p *v1alpha1.LotaProvider, namespace string) object.Key {
 	return state.SettingsKey(object.ProviderKey(p.Namespace, p.Name), namespace)
 }
 
-// WantTokens comes before each use of the settings.
-func (c *Connection) WantTokens(ctx context.Context) error {
+// WantTokens comes before each use of the settings, and tells the redactor of them.
+func (c *Connection) WantTokens(ctx context.Context, redactor *redact.Redactor) error {
 	for _, standIn := range slices.Sorted(maps.Keys(c.Resolved.Tokens)) {
 		token := c.Resolved.Tokens[standIn]
-		if err := c.tokens.Want(ctx, c.Tenant, token); err != nil {
+		texts, err := c.tokens.Want(ctx, c.Tenant, token)
+		if redactor.Add(texts...); err != nil {
 			return problem.New(v1alpha1.ReasonPlanFailed, "The operator gets no token of the ServiceAccount %s/%s: %v", c.Tenant, token.Name, err).
 				Advise("Ask an administrator to create it, and to name it in the chart's rbac.tokens. This is retried meanwhile.")
 		}

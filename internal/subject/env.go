@@ -142,7 +142,7 @@ func (e Env) Connect(ctx context.Context, b state.Binding, p *catalog.Provider, 
 		return Provider{}, catalog.NotReady(b, "is being deleted, and takes no new objects")
 	}
 	e.Redactor.Add(connection.Secrets...)
-	return Provider{b, connection, p}, connection.WantTokens(ctx)
+	return Provider{b, connection, p}, connection.WantTokens(ctx, e.Redactor)
 }
 
 // connectionTo returns the settings that a provider has for the object's namespace, or nil.

@@ -53,6 +53,8 @@ type file struct {
 	mu sync.Mutex
 	// due is when it is to be renewed, and expires when it is of no more use.
 	due, expires, wanted time.Time
+	// texts has the newest first.
+	texts []string
 }
 
 func (f *Files) fileOf(namespace string, token v1alpha1.ServiceAccountToken) *file {
@@ -74,15 +76,15 @@ func (f *Files) Path(namespace string, token v1alpha1.ServiceAccountToken) strin
 	return f.fileOf(namespace, token).path
 }
 
-// Want makes sure that a token's file has one that is valid, and keeps it so for a day.
-func (f *Files) Want(ctx context.Context, namespace string, token v1alpha1.ServiceAccountToken) error {
+// Want makes sure that a token's file has one that is valid, and keeps it so for a day. It returns that one and the one before, which a provider may still hold.
+func (f *Files) Want(ctx context.Context, namespace string, token v1alpha1.ServiceAccountToken) (texts []string, err error) {
 	file := f.fileOf(namespace, token)
 	file.mu.Lock()
 	defer file.mu.Unlock()
-	if file.wanted = time.Now(); time.Until(file.expires) > time.Minute {
-		return nil
+	if file.wanted = time.Now(); time.Until(file.expires) < time.Minute {
+		err = f.renew(ctx, file)
 	}
-	return f.renew(ctx, file)
+	return file.texts, err
 }
 
 // renew needs the file's lock held.
@@ -97,6 +99,7 @@ func (f *Files) renew(ctx context.Context, file *file) error {
 	if err := errors.Join(os.WriteFile(file.path+".new", []byte(answer.Status.Token), 0o600), os.Rename(file.path+".new", file.path)); err != nil {
 		return errors.New("its file cannot be written") // the error would tell the path
 	}
+	file.texts = append([]string{answer.Status.Token}, file.texts[:min(len(file.texts), 1)]...)
 	// An API server may give less than was asked for.
 	file.expires = answer.Status.ExpirationTimestamp.Time
 	file.due = time.Now().Add(min(f.Renewal, time.Until(file.expires)/2))

@@ -59,3 +59,17 @@ func memoryOf(field string, pids ...string) (total float64) {
 // treePeak returns the sum of the peaks of the operator and its living descendants. That
 // is an upper bound: it counts a page that several share once for each, as with the CLI's code.
 func treePeak(s *lab.Scenario) float64 { return memoryOf("VmHWM", tree(operatorPID(s))...) }
+
+var proportionalLine = regexp.MustCompile(`\nPss:\s+([0-9]+) kB`)
+
+// footprint returns the MiB that the operator and its descendants have now. A page that several share, as of a provider's code, counts once.
+func footprint(s *lab.Scenario) (total float64) {
+	for _, pid := range tree(operatorPID(s)) {
+		rollup, _ := os.ReadFile("/proc/" + pid + "/smaps_rollup") // it may have just exited
+		if match := proportionalLine.FindSubmatch(rollup); match != nil {
+			kib, _ := strconv.ParseFloat(string(match[1]), 64)
+			total += kib / 1024
+		}
+	}
+	return total
+}

@@ -17,8 +17,8 @@ const operatorUser = "system:serviceaccount:" + operatorNamespace + ":lota-opera
 
 // installation is a way to put the operator into a cluster, and to take it out.
 type installation struct {
-	install, uninstall func(*testing.T, *lab.Scenario)
-	mayEscalate        bool
+	install, uninstall           func(*testing.T, *lab.Scenario)
+	mayEscalate, mayAskForTokens bool
 	// modules checks an example of a module. Each installation has one, since they are slow.
 	modules func(*testing.T, *lab.Scenario)
 }
@@ -55,7 +55,9 @@ func TestTheExamplesRunFromTheKustomizeBases(t *testing.T) {
 }
 
 func TestTheExamplesRunFromTheChartWithGeneratedRoles(t *testing.T) {
-	withHelm("defaultEngine=Direct", true).test(t)
+	withTokens := withHelm("defaultEngine=Direct,rbac.tokens[0].namespace=default,rbac.tokens[0].names={lota}", true)
+	withTokens.mayAskForTokens = true
+	withTokens.test(t)
 }
 
 func TestTheExamplesRunFromTheChartWithListedRoles(t *testing.T) {
@@ -124,6 +126,9 @@ func (i installation) checkRights(t *testing.T, s *lab.Scenario) {
 		{"lota-previewer", "get secrets", false},
 		{"admin", "patch lotamodules", false},
 		{operatorUser, "create pods", false},
+		{operatorUser, "create serviceaccounts/lota --subresource=token", i.mayAskForTokens},
+		{operatorUser, "create serviceaccounts/default --subresource=token", false},
+		{operatorUser, "create serviceaccounts/lota --subresource=token -n kube-system", false},
 		{operatorUser, "create clusterrolebindings", false},
 		{operatorUser, "update leases", false}, // outside its own namespace
 		{operatorUser, "escalate clusterroles", i.mayEscalate},

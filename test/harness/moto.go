@@ -27,6 +27,7 @@ const (
 	MotoAccessKey = "lota-made-up-access-key"
 	MotoSecretKey = "lota-made-up-secret-key"
 	motoRegion    = "us-east-1"
+	motoAccount   = "123456789012"
 )
 
 // StartMoto starts an empty account. It refuses to where there is any network but loopback,
@@ -90,12 +91,17 @@ var apiVersions = map[string]string{"sts": "2011-06-15", "iam": "2010-05-08", "e
 
 // Call makes a request of sts, iam or ec2, whose parameters are given as Name=value, and returns the XML of the answer.
 func (m *Moto) Call(ctx context.Context, service, action string, parameters ...string) (string, error) {
+	return m.CallIn(ctx, motoAccount, service, action, parameters...)
+}
+
+// CallIn is Call in another account than that of the made-up keys.
+func (m *Moto) CallIn(ctx context.Context, account, service, action string, parameters ...string) (string, error) {
 	form := url.Values{"Action": {action}, "Version": {apiVersions[service]}}
 	for _, parameter := range parameters {
 		name, value, _ := strings.Cut(parameter, "=")
 		form.Set(name, value)
 	}
-	return m.post(ctx, service, form.Encode(), http.Header{"Content-Type": {"application/x-www-form-urlencoded"}})
+	return m.post(ctx, service, form.Encode(), http.Header{"Content-Type": {"application/x-www-form-urlencoded"}, "X-Moto-Account-Id": {account}})
 }
 
 // CallSSM makes a request of ssm, which speaks JSON.
