@@ -81,7 +81,7 @@ soak: tools ## Walk further, and kill a process 1,000 times while the operator w
 	go test -timeout 3h -count=1 -v -tags long ./test/e2e -run TestRandomKills -kills 1000 -seed $(or $(SEED),1)
 
 bench: GOGC := 100
-bench: offline-tools ## Measure speed and memory; see docs/performance.md.
+bench: offline-tools ## Measure speed and memory; see docs/project/performance.md.
 	go test -timeout 3h -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -exec $(CURDIR)/hack/loopback.sh ./test/bench
 
 dist: tools ## Build the release archives and the chart into dist/.

@@ -7,6 +7,7 @@ controller_gen=$(go -C hack/gen tool -n controller-gen)
 "$controller_gen" object crd paths=./api/... output:crd:dir=config/crd
 "$controller_gen" crd paths=./internal/crdgen/template output:crd:dir=internal/crdgen/template
 go generate ./...
+go run ./hack/reference
 
 # The chart is the source of the kustomize bases, and takes its CRDs from controller-gen.
 hack/tools.sh test

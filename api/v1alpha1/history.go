@@ -9,7 +9,7 @@ type HistoryEntry struct {
 	Action string `json:"action"`
 	// Spec, Input, Drift, Request or Source.
 	Cause Cause `json:"cause"`
-	// The first ten paths that it changed.
+	// The first ten paths that it changed, or for a module, addresses.
 	// +optional
 	Paths []string `json:"paths,omitempty"`
 	// The plan that was approved, if one had to be.

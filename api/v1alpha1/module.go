@@ -45,18 +45,18 @@ const DefaultModuleGroup = "modules"
 //
 // +kubebuilder:validation:XValidation:rule="(has(self.group) ? self.group : \"modules\") == (has(oldSelf.group) ? oldSelf.group : \"modules\")",message="group is immutable"
 type LotaModuleSpec struct {
-	// The kind of its objects, such as AppDatabase.
+	// The kind of its objects, such as AppDatabase. It cannot be changed.
 	// +kubebuilder:validation:Pattern=`^[A-Z][A-Za-z0-9]*$`
 	// +kubebuilder:validation:MaxLength=59
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="kind is immutable"
 	Kind string `json:"kind"`
-	// The kind is in the API group <group>.lota-operator.io. Default: modules.
+	// The kind is in the API group <group>.lota-operator.io. It cannot be changed. Default: modules.
 	// +kubebuilder:validation:Pattern=`^[a-z]([a-z0-9-]*[a-z0-9])?$`
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:XValidation:rule="self != 'lotaprovider'",message="lotaprovider is the API group of LotaModule itself"
 	// +optional
 	Group string `json:"group,omitempty"`
-	// Where the module's files come from.
+	// Where the module's files come from: one of files, configMapRef and address.
 	Source ModuleSource `json:"source"`
 	// The LotaProvider for each provider that the module uses.
 	// +optional
@@ -67,7 +67,7 @@ type LotaModuleSpec struct {
 	// Which of the other variables objects may set, and under what names. Default: all, under their own.
 	// +optional
 	Variables *Variables `json:"variables,omitempty"`
-	// Run the module's provisioners. Default: a module that has one is refused.
+	// Run the module's provisioners, whose commands run in the operator's pod. Default: a module that has one is refused.
 	// +optional
 	AllowProvisioners bool `json:"allowProvisioners,omitempty"`
 	// Other namespaces whose objects may use this module; * for all.

@@ -6,23 +6,25 @@ const Finalizer = Domain + "/finalizer"
 // FieldManager owns the fields that the operator writes.
 const FieldManager = "lota-operator"
 
-// Annotations that users set on an object.
+// Annotations that users set. Their comments are the manual's text on them.
 const (
-	// AnnotationApprove approves, once, the plan whose id is its value.
+	// AnnotationApprove approves, once, the plan whose id is its value. LOTA plans again first, and a plan that differs has another id.
 	AnnotationApprove = Domain + "/approve"
 	// AnnotationApprovedBy is that id, a space, and the name that its author gives.
 	AnnotationApprovedBy = Domain + "/approved-by"
-	// AnnotationRollout pauses, resumes or undoes a LotaModule's rollout, once for each new value.
+	// AnnotationRollout pauses, resumes or undoes a LotaModule's rollout, once for each new value. `kubectl lota rollout` sets it.
 	AnnotationRollout = Domain + "/rollout"
-	// AnnotationReconcile asks for a check now, once for each new value.
+	// AnnotationReconcile asks for a check now, once for each new value, which is echoed in `status.lastHandledReconcile`.
 	AnnotationReconcile = Domain + "/reconcile"
-	// AnnotationReplace asks for a replacement, once for each new value.
+	// AnnotationReplace asks for a replacement, which waits like any other, and stands until the old resource has gone. It acts once for
+	// each new value, and the last hundred are remembered, so a revert in Git replaces nothing. For a module the value is the
+	// resource's address. To make that a new value, add `@` and any text: `random_password.this@2`.
 	AnnotationReplace = Domain + "/replace"
-	// AnnotationUntaint keeps a half-created resource, once for each new value.
+	// AnnotationUntaint keeps a resource whose creation failed half-way, once for each new value.
 	AnnotationUntaint = Domain + "/untaint"
-	// AnnotationForget gives up on the old copy, or the create beside one, whose key is its value.
+	// AnnotationForget takes an old copy, or a create whose result is unknown, out of the record. The status gives the value.
 	AnnotationForget = Domain + "/forget"
-	// AnnotationAcceptRestore takes the values of the restored record whose key is its value.
+	// AnnotationAcceptRestore goes on with a record that comes from a copy. The status gives the value.
 	AnnotationAcceptRestore = Domain + "/accept-restore"
 )
 
@@ -71,39 +73,3 @@ const EventProviderWarning = "ProviderWarning"
 
 // EventVanished is the reason of the Warning that a resource was gone, and is created again.
 const EventVanished = "Vanished"
-
-// Reasons of the Ready condition.
-const (
-	ReasonReady                = "Ready"
-	ReasonProgressing          = "Progressing"
-	ReasonSuspended            = "Suspended"
-	ReasonProviderNotReady     = "ProviderNotReady"
-	ReasonProviderNotAllowed   = "ProviderNotAllowed"
-	ReasonInvalidSpec          = "InvalidSpec"
-	ReasonWaitingForInput      = "WaitingForInput"
-	ReasonDependencyCycle      = "DependencyCycle"
-	ReasonAwaitingApproval     = "AwaitingApproval"
-	ReasonPlanFailed           = "PlanFailed"
-	ReasonApplyFailed          = "ApplyFailed"
-	ReasonNotConverging        = "NotConverging"
-	ReasonDrifted              = "Drifted"
-	ReasonCreateOutcomeUnknown = "CreateOutcomeUnknown"
-	ReasonStateLost            = "StateLost"
-	ReasonStateTooNew          = "StateTooNew"
-	ReasonStateMayBeOld        = "StateMayBeOld"
-	ReasonStandby              = "Standby"
-	ReasonNewInstallation      = "NewInstallation"
-	ReasonStoreUnavailable     = "StoreUnavailable"
-	ReasonInUse                = "InUse"
-	ReasonDeletionBlocked      = "DeletionBlocked"
-	ReasonConflict             = "Conflict"
-	ReasonDenied               = "Denied"
-	ReasonMoved                = "Moved"
-
-	// Only a LotaProvider or a LotaModule has these.
-	ReasonInstallFailed  = "InstallFailed"
-	ReasonTooManyKinds   = "TooManyKinds"
-	ReasonKindsFailed    = "KindsFailed"
-	ReasonSourceChanged  = "SourceChanged"
-	ReasonRolloutStopped = "RolloutStopped"
-)

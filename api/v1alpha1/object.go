@@ -8,7 +8,7 @@ import (
 // ObjectSpec is the part of spec that every generated kind shares. The
 // resource's own arguments stand beside these fields.
 type ObjectSpec struct {
-	// The LotaProvider: its name, or namespace/name. It may be changed to another of the same source.
+	// The LotaProvider: its name, or namespace/name. It may be changed to another of the same source, which counts as a change of settings.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=317
 	Provider string `json:"provider"`
@@ -72,17 +72,18 @@ type WriteSecret struct {
 
 // Policy is the part of a lifecycle for which a LotaProvider can set defaults.
 type Policy struct {
-	// Which plans wait for the approve annotation. Default: OnReplace.
+	// Which plans wait for approval. Default: OnReplace.
 	// +optional
 	RequireApproval Approval `json:"requireApproval,omitempty"`
-	// What deleting the object does to the resource. Default: Destroy.
+	// What deleting the object does to the resource. Retain keeps it and its record, and Orphan only the resource. Block refuses.
+	// It can be changed while the object is being deleted. Default: Destroy.
 	// +optional
 	OnDelete OnDelete `json:"onDelete,omitempty"`
-	// What is done about a resource that has vanished. Default: Recreate.
+	// What is done about a resource that has vanished: Recreate it, with a Warning, or Hold that for approval. Default: Recreate.
 	// +optional
 	OnMissing OnMissing `json:"onMissing,omitempty"`
 
-	// The time between drift checks, such as 30s or 1h. Default: 10m.
+	// The time between drift checks, from 1s, such as 30s or 1h. A check can come a tenth of it late. Default: 10m.
 	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,4}$`
 	// +optional
 	Interval string `json:"interval,omitempty"`
@@ -91,13 +92,15 @@ type Policy struct {
 // Lifecycle says what LOTA may do to a resource.
 type Lifecycle struct {
 	Policy `json:",inline"`
-	// Paths that may force a replacement without approval. For a module, globs over the addresses that may be replaced or destroyed.
+	// Paths that may force a replacement without approval, such as keepers. For a module, globs over the addresses that may be
+	// replaced or destroyed, such as module.dns.*, in which only * is special.
 	// +optional
 	AutoApprove []string `json:"autoApprove,omitempty"`
-	// Paths that are set at creation and then left alone.
+	// Paths that are set at creation and then left alone. A set is ignored whole. For a module, variables that keep the value that was last applied.
 	// +optional
 	IgnoreChanges []string `json:"ignoreChanges,omitempty"`
-	// Adopt this existing resource when there is no state. While it is set, nothing is created in its place.
+	// Adopt this existing resource when the object has none, or its own is not found. While it is set, nothing is created in its place.
+	// It can be corrected until the first change.
 	// +optional
 	ImportID string `json:"importID,omitempty"`
 	// importID, from a source.
@@ -122,7 +125,8 @@ type Lifecycle struct {
 	// +optional
 	MovedTo string `json:"movedTo,omitempty"`
 
-	// Observe reports drift, and never changes or destroys. Default: Manage.
+	// Observe reports drift in the arguments that are set, and never changes or destroys. It needs state or an import id, and no arguments.
+	// Default: Manage.
 	// +optional
 	Mode Mode `json:"mode,omitempty"`
 	// Pause all work, deletion included.
@@ -186,11 +190,11 @@ type ObjectStatus struct {
 	// The resource's id, as the provider reports it.
 	// +optional
 	ID string `json:"id,omitempty"`
-	// What the provider reports, less everything secret.
+	// What the provider reports, or the outputs of a module, less everything secret. A number that Kubernetes would round is given as text.
 	// +kubebuilder:validation:Type=object
 	// +optional
 	Attributes *apiextensionsv1.JSON `json:"attributes,omitempty"`
-	// Attributes left out for their size. References and writeSecret still see them.
+	// The largest attributes, left out to keep within 32 KiB. References and writeSecret still see them.
 	// +optional
 	OmittedAttributes []string `json:"omittedAttributes,omitempty"`
 	// The LotaModule that serves this object, as namespace/name.
@@ -208,7 +212,7 @@ type ObjectStatus struct {
 	// The plan that waits, or the drift that was observed.
 	// +optional
 	Plan *Plan `json:"plan,omitempty"`
-	// The last ten changes, newest first.
+	// The last ten changes, newest first, also those of an apply that failed later.
 	// +optional
 	History []HistoryEntry `json:"history,omitempty"`
 
@@ -230,8 +234,10 @@ type Plan struct {
 	// If set, only a LotaApproval in this namespace approves it, and no annotation.
 	// +optional
 	ApproveIn string `json:"approveIn,omitempty"`
+	// For a module it is Replace if any resource is destroyed while the object stays.
 	// +kubebuilder:validation:Enum=Create;Update;Replace;Delete
 	Action string `json:"action"`
+	// The first hundred values that it changes.
 	// +optional
 	Changes []Change `json:"changes,omitempty"`
 	// What it does to each resource of a module, the most drastic first.

@@ -39,22 +39,23 @@ type LotaProviderList struct {
 //
 // +kubebuilder:validation:XValidation:rule="(has(self.source) ? self.source : \"\") == (has(oldSelf.source) ? oldSelf.source : \"\")",message="source is immutable"
 type LotaProviderSpec struct {
-	// The Terraform provider, such as postgresql. Its kinds are in the API group <name>.lota-operator.io.
+	// The Terraform provider, such as postgresql. Its kinds are in the API group <name>.lota-operator.io. It cannot be changed.
 	// +kubebuilder:validation:Pattern=`^[a-z]([a-z0-9-]*[a-z0-9])?$`
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="name is immutable"
 	// +kubebuilder:validation:XValidation:rule="self != 'lotaprovider'",message="lotaprovider is the API group of LotaProvider itself"
 	Name string `json:"name"`
-	// The registry address, such as cyrilgdn/postgresql. Default: hashicorp/<name>, or the home of a well-known provider.
+	// The registry address, such as cyrilgdn/postgresql; with no host, in the CLI's own registry. It cannot be changed. Default: hashicorp/<name>,
+	// or the home of a well-known provider (for postgresql before 1.7.2, terraform-providers/postgresql).
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Source string `json:"source,omitempty"`
-	// The exact version, such as 1.26.0.
+	// The exact version, such as 1.26.0 or v1.26.0. A range is refused, because a restore would then upgrade state silently.
 	Version string `json:"version"`
 	// The provider's own settings.
 	// +optional
 	Schema []Setting `json:"schema,omitempty"`
-	// The environment of the provider's process.
+	// The environment of the provider's process. Variables that steer Terraform itself, such as TF_LOG, are refused.
 	// +optional
 	Env []Setting `json:"env,omitempty"`
 	// Values that identify the server or the account. Default: the account's id for hashicorp/aws, and none for others.
@@ -80,13 +81,13 @@ type LotaProviderSpec struct {
 	// its token. Default: only a cloud's own providers, such as hashicorp/aws, get it, and only for that cloud.
 	// +optional
 	PodIdentity *bool `json:"podIdentity,omitempty"`
-	// How the provider is driven. Default: the operator's --default-engine.
+	// How the provider is driven. It can be switched at any time. Default: the operator's --default-engine.
 	// +optional
 	Engine Engine `json:"engine,omitempty"`
 	// How the provider's process is run.
 	// +optional
 	Process Process `json:"process,omitzero"`
-	// The most operations at once, across all its kinds. Default: 8 on Workspace, 16 on Direct.
+	// The most operations at once, across all its kinds and accounts, up to 128. Default: 8 on Workspace, 16 on Direct.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=128
 	// +optional
@@ -96,7 +97,7 @@ type LotaProviderSpec struct {
 	// +optional
 	Rules []Rule `json:"rules,omitempty"`
 
-	// Pause all work on its objects, deletion included.
+	// Pause all work on its objects, deletion included, and on those of the modules that use it. An operation that has begun runs to its end.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
 
@@ -141,10 +142,10 @@ type Setting struct {
 	// The path of a setting or of a variable, or the name of an environment variable.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
-	// The value. It is converted to the type that the provider wants.
+	// The value: any YAML. It is converted to the type that is wanted.
 	// +optional
 	Value *apiextensionsv1.JSON `json:"value,omitempty"`
-	// A source in the same namespace. On a LotaProvider, its name may be a template.
+	// A source in the namespace of the LotaProvider or LotaModule. On a LotaProvider, its name may be a template.
 	// +optional
 	ValueFrom *SettingSource `json:"valueFrom,omitempty"`
 	// A Go template over .namespace.name, .namespace.labels and .namespace.annotations, which are those of the object's namespace.
@@ -163,6 +164,7 @@ type SettingSource struct {
 
 // ServiceAccountToken names a ServiceAccount in the LotaProvider's namespace.
 type ServiceAccountToken struct {
+	// The ServiceAccount, which is in the LotaProvider's namespace and never in the object's.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
 	// Whom the token is for, such as sts.amazonaws.com.
@@ -172,8 +174,10 @@ type ServiceAccountToken struct {
 
 // Selection picks Terraform types, or variables, by globs over their names, such as aws_s3_*.
 type Selection struct {
+	// Globs, such as aws_s3_*.
 	// +optional
 	Include []string `json:"include,omitempty"`
+	// Globs to leave out of those.
 	// +optional
 	Exclude []string `json:"exclude,omitempty"`
 }

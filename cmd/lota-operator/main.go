@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/cmd/lota-operator/options"
 	"github.com/lota-operator/lota/controllers"
 	"github.com/lota-operator/lota/internal/install"
 	"github.com/lota-operator/lota/internal/launch"
@@ -37,11 +38,11 @@ func main() {
 }
 
 func run() error {
-	f, err := parseFlags(os.Args[1:])
+	f, err := options.Parse(os.Args[1:])
 	if err != nil {
 		return err
 	}
-	if f.version {
+	if f.Version {
 		fmt.Println("lota-operator", version)
 		return nil
 	}
@@ -49,41 +50,41 @@ func run() error {
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 
-	if err := f.openStore(); err != nil {
+	if err := f.OpenStore(); err != nil {
 		return err
 	}
-	options := f.operator
-	if options.Sandbox {
+	operator := f.Operator
+	if operator.Sandbox {
 		if err := supervisor.CheckSandbox(); err != nil {
 			logger.Error(err, "THE SANDBOX IS OFF: providers can read every file that the operator can, "+
 				"so each serves only its own namespace. To serve others even so, start with --sandbox=false")
-			options.Sandbox, options.LacksSandbox = false, true
+			operator.Sandbox, operator.LacksSandbox = false, true
 		}
 	}
-	config, err := f.clientConfig()
+	config, err := f.ClientConfig(version)
 	if err != nil {
 		return err
 	}
-	f.install.Sandbox = options.Sandbox
-	if options.Installer, err = install.New(f.install); err != nil {
+	f.Install.Sandbox = operator.Sandbox
+	if operator.Installer, err = install.New(f.Install); err != nil {
 		return err
 	}
 	ctx := signals.SetupSignalHandler()
-	if err := options.Installer.CheckCLI(ctx); err != nil {
+	if err := operator.Installer.CheckCLI(ctx); err != nil {
 		return err
 	}
-	scratch, err := launch.NewScratch(f.workspaceDir)
+	scratch, err := launch.NewScratch(f.WorkspaceDir)
 	if err != nil {
 		return err
 	}
 	defer scratch.Remove()
 
-	providers := pool.New(pool.Options{Dir: scratch.Dir, Sandbox: options.Sandbox, Log: logger, MostMemory: f.providerMemory.Value()})
+	providers := pool.New(pool.Options{Dir: scratch.Dir, Sandbox: operator.Sandbox, Log: logger, MostMemory: f.ProviderMemory.Value()})
 	defer providers.Close()
-	options.Processes, options.Obstacle, options.TokenDir = providers.Processes, providers.Obstacle, filepath.Join(scratch.Dir, "tokens")
-	workspaces := workspace.New(workspace.Options{Pool: providers, Dir: scratch.Dir, Sandbox: options.Sandbox})
-	options.Engines = map[v1alpha1.Engine]runner.Engine{v1alpha1.EngineWorkspace: workspaces, v1alpha1.EngineDirect: direct.New(providers)}
-	options.ModuleEngine = workspaces
-	logger.Info("Starting", "version", version, "stateNamespace", options.StateNamespace, "shard", options.Shard, "sandbox", options.Sandbox)
-	return controllers.Run(ctx, config, options)
+	operator.Processes, operator.Obstacle, operator.TokenDir = providers.Processes, providers.Obstacle, filepath.Join(scratch.Dir, "tokens")
+	workspaces := workspace.New(workspace.Options{Pool: providers, Dir: scratch.Dir, Sandbox: operator.Sandbox})
+	operator.Engines = map[v1alpha1.Engine]runner.Engine{v1alpha1.EngineWorkspace: workspaces, v1alpha1.EngineDirect: direct.New(providers)}
+	operator.ModuleEngine = workspaces
+	logger.Info("Starting", "version", version, "stateNamespace", operator.StateNamespace, "shard", operator.Shard, "sandbox", operator.Sandbox)
+	return controllers.Run(ctx, config, operator)
 }

@@ -200,6 +200,8 @@ spec:
                       description: Plan is a change that has not been applied.
                       properties:
                         action:
+                          description: For a module it is Replace if any resource
+                            is destroyed while the object stays.
                           enum:
                           - Create
                           - Update
@@ -211,6 +213,7 @@ spec:
                             approves it, and no annotation.
                           type: string
                         changes:
+                          description: The first hundred values that it changes.
                           items:
                             description: Change is one attribute that a plan changes.
                             properties:

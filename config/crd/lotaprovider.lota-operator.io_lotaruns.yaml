@@ -113,6 +113,8 @@ spec:
                   own.
                 properties:
                   action:
+                    description: For a module it is Replace if any resource is destroyed
+                      while the object stays.
                     enum:
                     - Create
                     - Update
@@ -124,6 +126,7 @@ spec:
                       it, and no annotation.
                     type: string
                   changes:
+                    description: The first hundred values that it changes.
                     items:
                       description: Change is one attribute that a plan changes.
                       properties:

@@ -1,4 +1,4 @@
-// Package plugin is the commands of kubectl lota. docs/kubectl-lota.md is their manual.
+// Package plugin is the commands of kubectl lota. docs/reference/commands.md is generated from them.
 package plugin
 
 import (
@@ -26,13 +26,14 @@ type app struct {
 	kube *genericclioptions.ConfigFlags
 }
 
-// Run runs a command line, which starts with the program's name, and returns the exit code.
-func Run(ctx context.Context, version string, streams genericiooptions.IOStreams, commandLine []string) int {
+// Commands returns the root of them all.
+func Commands(version string, streams genericiooptions.IOStreams) *cobra.Command {
 	a := &app{IOStreams: streams, kube: genericclioptions.NewConfigFlags(true).WithWrapConfigFn(withHigherRate)}
 	root := &cobra.Command{
 		Use:         "kubectl-lota",
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl lota"},
 		Short:       "Review plans, steer objects, and move between Terraform and LOTA",
+		Long:        rootHelp,
 		Version:     version,
 
 		SilenceUsage: true, SilenceErrors: true,
@@ -42,19 +43,25 @@ func Run(ctx context.Context, version string, streams genericiooptions.IOStreams
 		a.resumeCommand(), a.crdsCommand(), a.exampleCommand(), a.installCommand(), a.importCommand(), a.exportCommand(), a.recordsCommand(), a.historyCommand(),
 		a.validateCommand(), a.adoptCommand(), a.stateCommand(), a.rolloutCommand(), a.logsCommand(), a.showCommand())
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("namespace", a.completeNamespaces))
-	args := commandLine[1:]
+	addDetails(root)
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.ErrOut)
+	return root
+}
+
+// Run runs a command line, which starts with the program's name, and returns the exit code.
+func Run(ctx context.Context, version string, streams genericiooptions.IOStreams, commandLine []string) int {
+	root, args := Commands(version, streams), commandLine[1:]
 	if strings.HasPrefix(filepath.Base(commandLine[0]), completionName) {
 		args = append([]string{cobra.ShellCompRequestCmd}, args...)
 	}
 	root.SetArgs(args)
-	root.SetIn(a.In)
-	root.SetOut(a.Out)
-	root.SetErr(a.ErrOut)
 	switch err := root.ExecuteContext(ctx); {
 	case errors.Is(err, errChanges):
 		return 2
 	case err != nil:
-		a.tell("error: %v", err)
+		root.PrintErrln("error:", err)
 		return 1
 	default:
 		return 0

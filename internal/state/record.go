@@ -1,5 +1,5 @@
 // Package state keeps each object's state record in Secrets of the operator's
-// namespace, and in step with the store if there is one. docs/backup.md describes the format.
+// namespace, and in step with the store if there is one. docs/reference/formats.md describes the format.
 package state
 
 import (

@@ -1,5 +1,5 @@
 // Package store is the copy of all records that outlives the cluster: a bucket of encrypted files, which one cluster owns.
-// It knows versions and owners, and nothing of what is in a record. docs/backup.md describes the layout.
+// It knows versions and owners, and nothing of what is in a record. docs/reference/formats.md describes the layout.
 package store
 
 import (

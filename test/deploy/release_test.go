@@ -28,7 +28,7 @@ func runMainJob(t *testing.T, program string) {
 	s.AwaitSQL("select pg_get_userbyid(datdba) || ' ' || datconnlimit from pg_database where datname = 'shop'", "shop-owner 20")
 }
 
-func TestTheReleaseArchivesRunTheMainJob(t *testing.T) {
+func TestTheReleaseArchivesRunTheLesson(t *testing.T) {
 	t.Parallel()
 	dist := t.TempDir()
 	output(t, inCheckout(t, "make", "dist", "VERSION=v1.2.3", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH, "DIST="+dist))
@@ -50,7 +50,7 @@ func TestTheReleaseArchivesRunTheMainJob(t *testing.T) {
 	if image := pod.Containers[0].Image; !strings.HasSuffix(image, ":1.2.3") {
 		t.Errorf("the packaged chart runs %s", image)
 	}
-	runMainJob(t, filepath.Join(dist, "lota-operator"))
+	followTheLesson(t, dist)
 }
 
 func TestAWrongVersionOrPlatformBuildsNothing(t *testing.T) {

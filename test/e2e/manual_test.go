@@ -1,12 +1,16 @@
 package e2e
 
 import (
+	"cmp"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
 	"github.com/lota-operator/lota/internal/object"
@@ -32,10 +36,9 @@ func TestTheManifestsInTheManualWork(t *testing.T) {
 	s.Provider("random")
 	// Later pages use the providers of these.
 	manual := read(t, "README.md") + read(t, "docs", "provider.md")
-	pages, _ := filepath.Glob(harness.Root("docs", "*.md"))
-	for _, page := range pages {
-		if name := filepath.Base(page); name != "provider.md" {
-			manual += read(t, "docs", name)
+	for _, page := range pages(t) {
+		if strings.HasPrefix(page, "docs/") && page != "docs/provider.md" {
+			manual += read(t, page)
 		}
 	}
 	var applied []lab.Handle
@@ -59,21 +62,43 @@ func TestTheManifestsInTheManualWork(t *testing.T) {
 	contains(t, s.Handle("Secret", "billing-database").Data("url"), "postgres://billing:")
 }
 
-func TestTheManualHasEveryReasonAndFlag(t *testing.T) {
+// pages returns the paths of all Markdown, from the root of the checkout.
+func pages(t *testing.T) (all []string) {
+	t.Helper()
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md"} {
+		found, err := fs.Glob(os.DirFS(harness.Root()), pattern)
+		if all = append(all, found...); err != nil || len(found) == 0 {
+			t.Fatalf("%s matches nothing: %v", pattern, err)
+		}
+	}
+	return all
+}
+
+var (
+	link        = regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)`)
+	punctuation = regexp.MustCompile(`[^\w -]`)
+)
+
+func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
 	t.Parallel()
-	reasons := regexp.MustCompile(`Reason\w+ += "(\w+)"`).FindAllStringSubmatch(read(t, "api", "v1alpha1", "names.go"), -1)
-	flags := regexp.MustCompile(`set\.\w+\((?:&[\w.]+, )?"([a-z-]+)", `).FindAllStringSubmatch(read(t, "cmd", "lota-operator", "flags.go"), -1)
-	if len(reasons) < 20 || len(flags) < 15 {
-		t.Fatalf("only %d reasons and %d flags were found", len(reasons), len(flags))
-	}
-	for _, reason := range reasons {
-		if reason[1] != "Ready" && !strings.Contains(read(t, "docs", "runbook.md"), "### "+reason[1]+"\n") {
-			t.Errorf("the runbook has no entry for %s", reason[1])
+	unlinked := sets.New(pages(t)...).Delete("README.md")
+	for _, page := range pages(t) {
+		for _, found := range link.FindAllStringSubmatch(read(t, page), -1) {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(found[1], filepath.Base(page)))
+			if _, err := os.Stat(harness.Root(target)); err != nil {
+				t.Errorf("%s links to %s, which does not exist", page, target)
+			} else if found[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(read(t, target), -1), func(h []string) bool {
+				return strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-") == found[2]
+			}) {
+				t.Errorf("%s links to #%s, which %s lacks", page, found[2], target)
+			}
+			if page == "README.md" {
+				unlinked.Delete(target)
+			}
 		}
 	}
-	for _, flag := range flags {
-		if !strings.Contains(read(t, "docs", "operations.md"), "`--"+flag[1]+"`") {
-			t.Errorf("the manual does not describe --%s", flag[1])
-		}
+	if len(unlinked) > 0 {
+		t.Errorf("the README does not lead to %v", sets.List(unlinked))
 	}
 }

@@ -66,7 +66,7 @@ func TestALongCreateFreezesNoOtherChangeAndNoneOverlapsIt(t *testing.T) {
 }
 
 func TestAnAccountThatWaitsForMemorySaysSoAndReadsOnlyItsOwnToken(t *testing.T) {
-	s := lab.Quick(t, "--provider-memory=1")
+	s := lab.Quick(t, "--provider-memory=1Mi")
 	p := withTestProvider(s, oneVersion, "", labelledTeams+`, dataSources: {include: [lotatest_probe]},
 		env: [{name: IDENTITY, valueFrom: {serviceAccountToken: {name: "lota-{{ .namespace.labels.account }}", audience: test}}}]`)
 	red, blue := s.NewTeam("red"), s.NewTeam("blue")

@@ -67,8 +67,8 @@ spec:
               and for whom.
             properties:
               allowProvisioners:
-                description: 'Run the module''s provisioners. Default: a module that
-                  has one is refused.'
+                description: 'Run the module''s provisioners, whose commands run in
+                  the operator''s pod. Default: a module that has one is refused.'
                 type: boolean
               allowedNamespaces:
                 description: Other namespaces whose objects may use this module; *
@@ -91,13 +91,14 @@ spec:
                 description: The lifecycle of objects that set none.
                 properties:
                   interval:
-                    description: 'The time between drift checks, such as 30s or 1h.
-                      Default: 10m.'
+                    description: 'The time between drift checks, from 1s, such as
+                      30s or 1h. A check can come a tenth of it late. Default: 10m.'
                     pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,4}$
                     type: string
                   onDelete:
-                    description: 'What deleting the object does to the resource. Default:
-                      Destroy.'
+                    description: |-
+                      What deleting the object does to the resource. Retain keeps it and its record, and Orphan only the resource. Block refuses.
+                      It can be changed while the object is being deleted. Default: Destroy.
                     enum:
                     - Destroy
                     - Orphan
@@ -105,15 +106,15 @@ spec:
                     - Retain
                     type: string
                   onMissing:
-                    description: 'What is done about a resource that has vanished.
-                      Default: Recreate.'
+                    description: 'What is done about a resource that has vanished:
+                      Recreate it, with a Warning, or Hold that for approval. Default:
+                      Recreate.'
                     enum:
                     - Recreate
                     - Hold
                     type: string
                   requireApproval:
-                    description: 'Which plans wait for the approve annotation. Default:
-                      OnReplace.'
+                    description: 'Which plans wait for approval. Default: OnReplace.'
                     enum:
                     - OnReplace
                     - Always
@@ -179,12 +180,12 @@ spec:
                         In a LotaModule it also sees .object.name and .object.namespace.
                       type: string
                     value:
-                      description: The value. It is converted to the type that the
-                        provider wants.
+                      description: 'The value: any YAML. It is converted to the type
+                        that is wanted.'
                       x-kubernetes-preserve-unknown-fields: true
                     valueFrom:
-                      description: A source in the same namespace. On a LotaProvider,
-                        its name may be a template.
+                      description: A source in the namespace of the LotaProvider or
+                        LotaModule. On a LotaProvider, its name may be a template.
                       properties:
                         configMapKeyRef:
                           description: A key of a ConfigMap.
@@ -250,6 +251,8 @@ spec:
                               minLength: 1
                               type: string
                             name:
+                              description: The ServiceAccount, which is in the LotaProvider's
+                                namespace and never in the object's.
                               minLength: 1
                               type: string
                           required:
@@ -263,7 +266,7 @@ spec:
                 type: array
               group:
                 description: 'The kind is in the API group <group>.lota-operator.io.
-                  Default: modules.'
+                  It cannot be changed. Default: modules.'
                 maxLength: 63
                 pattern: ^[a-z]([a-z0-9-]*[a-z0-9])?$
                 type: string
@@ -271,7 +274,8 @@ spec:
                 - message: lotaprovider is the API group of LotaModule itself
                   rule: self != 'lotaprovider'
               kind:
-                description: The kind of its objects, such as AppDatabase.
+                description: The kind of its objects, such as AppDatabase. It cannot
+                  be changed.
                 maxLength: 59
                 pattern: ^[A-Z][A-Za-z0-9]*$
                 type: string
@@ -504,7 +508,8 @@ spec:
                 maxItems: 200
                 type: array
               source:
-                description: Where the module's files come from.
+                description: 'Where the module''s files come from: one of files, configMapRef
+                  and address.'
                 properties:
                   address:
                     description: 'What a module block''s source would be: git, a registry,
@@ -546,10 +551,12 @@ spec:
                   what names. Default: all, under their own.'
                 properties:
                   exclude:
+                    description: Globs to leave out of those.
                     items:
                       type: string
                     type: array
                   include:
+                    description: Globs, such as aws_s3_*.
                     items:
                       type: string
                     type: array
@@ -735,6 +742,8 @@ spec:
                             in all shows as (differs).
                           properties:
                             action:
+                              description: For a module it is Replace if any resource
+                                is destroyed while the object stays.
                               enum:
                               - Create
                               - Update
@@ -746,6 +755,7 @@ spec:
                                 approves it, and no annotation.
                               type: string
                             changes:
+                              description: The first hundred values that it changes.
                               items:
                                 description: Change is one attribute that a plan changes.
                                 properties:

@@ -74,8 +74,8 @@ spec:
                   type: string
                 type: array
               concurrency:
-                description: 'The most operations at once, across all its kinds. Default:
-                  8 on Workspace, 16 on Direct.'
+                description: 'The most operations at once, across all its kinds and
+                  accounts, up to 128. Default: 8 on Workspace, 16 on Direct.'
                 format: int32
                 maximum: 128
                 minimum: 1
@@ -84,10 +84,12 @@ spec:
                 description: 'The data sources that get a kind. Default: none.'
                 properties:
                   exclude:
+                    description: Globs to leave out of those.
                     items:
                       type: string
                     type: array
                   include:
+                    description: Globs, such as aws_s3_*.
                     items:
                       type: string
                     type: array
@@ -96,13 +98,14 @@ spec:
                 description: The lifecycle of objects that set none.
                 properties:
                   interval:
-                    description: 'The time between drift checks, such as 30s or 1h.
-                      Default: 10m.'
+                    description: 'The time between drift checks, from 1s, such as
+                      30s or 1h. A check can come a tenth of it late. Default: 10m.'
                     pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,4}$
                     type: string
                   onDelete:
-                    description: 'What deleting the object does to the resource. Default:
-                      Destroy.'
+                    description: |-
+                      What deleting the object does to the resource. Retain keeps it and its record, and Orphan only the resource. Block refuses.
+                      It can be changed while the object is being deleted. Default: Destroy.
                     enum:
                     - Destroy
                     - Orphan
@@ -110,15 +113,15 @@ spec:
                     - Retain
                     type: string
                   onMissing:
-                    description: 'What is done about a resource that has vanished.
-                      Default: Recreate.'
+                    description: 'What is done about a resource that has vanished:
+                      Recreate it, with a Warning, or Hold that for approval. Default:
+                      Recreate.'
                     enum:
                     - Recreate
                     - Hold
                     type: string
                   requireApproval:
-                    description: 'Which plans wait for the approve annotation. Default:
-                      OnReplace.'
+                    description: 'Which plans wait for approval. Default: OnReplace.'
                     enum:
                     - OnReplace
                     - Always
@@ -166,14 +169,15 @@ spec:
                     type: string
                 type: object
               engine:
-                description: 'How the provider is driven. Default: the operator''s
-                  --default-engine.'
+                description: 'How the provider is driven. It can be switched at any
+                  time. Default: the operator''s --default-engine.'
                 enum:
                 - Workspace
                 - Direct
                 type: string
               env:
-                description: The environment of the provider's process.
+                description: The environment of the provider's process. Variables
+                  that steer Terraform itself, such as TF_LOG, are refused.
                 items:
                   description: 'Setting is a named value: given in place, taken from
                     a source, or made by a template.'
@@ -189,12 +193,12 @@ spec:
                         In a LotaModule it also sees .object.name and .object.namespace.
                       type: string
                     value:
-                      description: The value. It is converted to the type that the
-                        provider wants.
+                      description: 'The value: any YAML. It is converted to the type
+                        that is wanted.'
                       x-kubernetes-preserve-unknown-fields: true
                     valueFrom:
-                      description: A source in the same namespace. On a LotaProvider,
-                        its name may be a template.
+                      description: A source in the namespace of the LotaProvider or
+                        LotaModule. On a LotaProvider, its name may be a template.
                       properties:
                         configMapKeyRef:
                           description: A key of a ConfigMap.
@@ -260,6 +264,8 @@ spec:
                               minLength: 1
                               type: string
                             name:
+                              description: The ServiceAccount, which is in the LotaProvider's
+                                namespace and never in the object's.
                               minLength: 1
                               type: string
                           required:
@@ -302,7 +308,7 @@ spec:
                 type: object
               name:
                 description: The Terraform provider, such as postgresql. Its kinds
-                  are in the API group <name>.lota-operator.io.
+                  are in the API group <name>.lota-operator.io. It cannot be changed.
                 maxLength: 63
                 pattern: ^[a-z]([a-z0-9-]*[a-z0-9])?$
                 type: string
@@ -385,10 +391,12 @@ spec:
                 description: 'The resources that get a kind. Default: all.'
                 properties:
                   exclude:
+                    description: Globs to leave out of those.
                     items:
                       type: string
                     type: array
                   include:
+                    description: Globs, such as aws_s3_*.
                     items:
                       type: string
                     type: array
@@ -444,12 +452,12 @@ spec:
                         In a LotaModule it also sees .object.name and .object.namespace.
                       type: string
                     value:
-                      description: The value. It is converted to the type that the
-                        provider wants.
+                      description: 'The value: any YAML. It is converted to the type
+                        that is wanted.'
                       x-kubernetes-preserve-unknown-fields: true
                     valueFrom:
-                      description: A source in the same namespace. On a LotaProvider,
-                        its name may be a template.
+                      description: A source in the namespace of the LotaProvider or
+                        LotaModule. On a LotaProvider, its name may be a template.
                       properties:
                         configMapKeyRef:
                           description: A key of a ConfigMap.
@@ -515,6 +523,8 @@ spec:
                               minLength: 1
                               type: string
                             name:
+                              description: The ServiceAccount, which is in the LotaProvider's
+                                namespace and never in the object's.
                               minLength: 1
                               type: string
                           required:
@@ -527,15 +537,19 @@ spec:
                   type: object
                 type: array
               source:
-                description: 'The registry address, such as cyrilgdn/postgresql. Default:
-                  hashicorp/<name>, or the home of a well-known provider.'
+                description: |-
+                  The registry address, such as cyrilgdn/postgresql; with no host, in the CLI's own registry. It cannot be changed. Default: hashicorp/<name>,
+                  or the home of a well-known provider (for postgresql before 1.7.2, terraform-providers/postgresql).
                 maxLength: 255
                 type: string
               suspend:
-                description: Pause all work on its objects, deletion included.
+                description: Pause all work on its objects, deletion included, and
+                  on those of the modules that use it. An operation that has begun
+                  runs to its end.
                 type: boolean
               version:
-                description: The exact version, such as 1.26.0.
+                description: The exact version, such as 1.26.0 or v1.26.0. A range
+                  is refused, because a restore would then upgrade state silently.
                 type: string
             required:
             - name

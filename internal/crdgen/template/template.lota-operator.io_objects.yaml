@@ -81,9 +81,9 @@ spec:
                 description: What LOTA may do to the resource, and when.
                 properties:
                   autoApprove:
-                    description: Paths that may force a replacement without approval.
-                      For a module, globs over the addresses that may be replaced
-                      or destroyed.
+                    description: |-
+                      Paths that may force a replacement without approval, such as keepers. For a module, globs over the addresses that may be
+                      replaced or destroyed, such as module.dns.*, in which only * is special.
                     items:
                       type: string
                     type: array
@@ -98,12 +98,15 @@ spec:
                     type: string
                   ignoreChanges:
                     description: Paths that are set at creation and then left alone.
+                      A set is ignored whole. For a module, variables that keep the
+                      value that was last applied.
                     items:
                       type: string
                     type: array
                   importID:
-                    description: Adopt this existing resource when there is no state.
-                      While it is set, nothing is created in its place.
+                    description: |-
+                      Adopt this existing resource when the object has none, or its own is not found. While it is set, nothing is created in its place.
+                      It can be corrected until the first change.
                     type: string
                   importIDFrom:
                     description: importID, from a source.
@@ -171,13 +174,14 @@ spec:
                       by its address inside the module.'
                     type: object
                   interval:
-                    description: 'The time between drift checks, such as 30s or 1h.
-                      Default: 10m.'
+                    description: 'The time between drift checks, from 1s, such as
+                      30s or 1h. A check can come a tenth of it late. Default: 10m.'
                     pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,4}$
                     type: string
                   mode:
-                    description: 'Observe reports drift, and never changes or destroys.
-                      Default: Manage.'
+                    description: |-
+                      Observe reports drift in the arguments that are set, and never changes or destroys. It needs state or an import id, and no arguments.
+                      Default: Manage.
                     enum:
                     - Manage
                     - Observe
@@ -194,8 +198,9 @@ spec:
                     maxLength: 317
                     type: string
                   onDelete:
-                    description: 'What deleting the object does to the resource. Default:
-                      Destroy.'
+                    description: |-
+                      What deleting the object does to the resource. Retain keeps it and its record, and Orphan only the resource. Block refuses.
+                      It can be changed while the object is being deleted. Default: Destroy.
                     enum:
                     - Destroy
                     - Orphan
@@ -203,15 +208,15 @@ spec:
                     - Retain
                     type: string
                   onMissing:
-                    description: 'What is done about a resource that has vanished.
-                      Default: Recreate.'
+                    description: 'What is done about a resource that has vanished:
+                      Recreate it, with a Warning, or Hold that for approval. Default:
+                      Recreate.'
                     enum:
                     - Recreate
                     - Hold
                     type: string
                   requireApproval:
-                    description: 'Which plans wait for the approve annotation. Default:
-                      OnReplace.'
+                    description: 'Which plans wait for approval. Default: OnReplace.'
                     enum:
                     - OnReplace
                     - Always
@@ -229,7 +234,8 @@ spec:
                 type: string
               provider:
                 description: 'The LotaProvider: its name, or namespace/name. It may
-                  be changed to another of the same source.'
+                  be changed to another of the same source, which counts as a change
+                  of settings.'
                 maxLength: 317
                 minLength: 1
                 type: string
@@ -419,7 +425,9 @@ spec:
             description: ObjectStatus is the status of every generated kind.
             properties:
               attributes:
-                description: What the provider reports, less everything secret.
+                description: What the provider reports, or the outputs of a module,
+                  less everything secret. A number that Kubernetes would round is
+                  given as text.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               conditions:
@@ -482,7 +490,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               history:
-                description: The last ten changes, newest first.
+                description: The last ten changes, newest first, also those of an
+                  apply that failed later.
                 items:
                   description: HistoryEntry is what one apply has done, of one action.
                   properties:
@@ -498,7 +507,8 @@ spec:
                       description: Spec, Input, Drift, Request or Source.
                       type: string
                     paths:
-                      description: The first ten paths that it changed.
+                      description: The first ten paths that it changed, or for a module,
+                        addresses.
                       items:
                         type: string
                       type: array
@@ -539,8 +549,8 @@ spec:
                 format: int64
                 type: integer
               omittedAttributes:
-                description: Attributes left out for their size. References and writeSecret
-                  still see them.
+                description: The largest attributes, left out to keep within 32 KiB.
+                  References and writeSecret still see them.
                 items:
                   type: string
                 type: array
@@ -548,6 +558,8 @@ spec:
                 description: The plan that waits, or the drift that was observed.
                 properties:
                   action:
+                    description: For a module it is Replace if any resource is destroyed
+                      while the object stays.
                     enum:
                     - Create
                     - Update
@@ -559,6 +571,7 @@ spec:
                       it, and no annotation.
                     type: string
                   changes:
+                    description: The first hundred values that it changes.
                     items:
                       description: Change is one attribute that a plan changes.
                       properties:

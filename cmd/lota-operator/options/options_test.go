@@ -1,4 +1,4 @@
-package main
+package options
 
 import (
 	"strings"
@@ -15,18 +15,18 @@ func TestWrongFlagsAreRefusedByName(t *testing.T) {
 		"--operation-timeout=30": "missing unit",
 		"--install-crds false":   "--flag=false",
 	} {
-		if _, err := parseFlags(strings.Fields(args)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse(strings.Fields(args)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", args, err, want)
 		}
 	}
 }
 
 func TestDefaultsFollowFromOtherFlags(t *testing.T) {
-	f, err := parseFlags(strings.Fields("--shard eu --data-dir /cache --default-engine direct"))
+	f, err := Parse(strings.Fields("--shard eu --data-dir /cache --default-engine direct"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !f.operator.LeaderElect || f.workspaceDir != "/cache/workspaces" || f.operator.DefaultEngine != v1alpha1.EngineDirect {
+	if !f.Operator.LeaderElect || f.WorkspaceDir != "/cache/workspaces" || f.Operator.DefaultEngine != v1alpha1.EngineDirect {
 		t.Errorf("got %+v", f)
 	}
 }
