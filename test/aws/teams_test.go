@@ -70,7 +70,10 @@ func TestOneProviderAndOneModuleServeEachTeamsAWSAccountWithNoKey(t *testing.T) 
 	s.Label(stranger, "account", "444444444444")
 	s.Handle("AwsIamUser", "user").In(stranger).Put("provider: $NS/aws, name: stranger").Await(v1alpha1.ReasonPlanFailed, "lota-444444444444", "rbac.tokens")
 
-	s.Operator.Args = append(s.Operator.Args, "--token-renewal=15s")
+	// A process logs in again only after an hour, so it takes a new one to show a renewed token.
+	provider := s.Handle("LotaProvider", "aws")
+	provider.Patch("spec: {process: {maxAge: 10s}}")
+	s.Operator.Args = append(s.Operator.Args, "--token-renewal=2s")
 	s.Restart(syscall.SIGKILL)
 	user := s.Handle("AwsIamUser", "user").In(teams[0])
 	user.Recheck()
@@ -83,6 +86,7 @@ func TestOneProviderAndOneModuleServeEachTeamsAWSAccountWithNoKey(t *testing.T) 
 	})
 
 	s.Operator.Stop(syscall.SIGKILL)
+	provider.Patch("spec: {process: null}")
 	s.Kubectl("delete", "namespace", teams[1], "--wait=false")
 	s.Must(s.Operator.Start())
 	s.App("app").In(teams[1]).AwaitGone()
@@ -92,7 +96,6 @@ func TestOneProviderAndOneModuleServeEachTeamsAWSAccountWithNoKey(t *testing.T) 
 	}
 
 	// Now the token is for someone else, and STS quotes it in its refusal.
-	provider := s.Handle("LotaProvider", "aws")
 	provider.Patch("spec: {env: %s}", strings.Replace(s.Kubectl("get", "lotaprovider/aws", "-o=jsonpath={.spec.env}"), harness.STSAudience, "other.example.com", 1))
 	user.Await(v1alpha1.ReasonPlanFailed, "does not trust (sensitive)")
 	for _, account := range accounts {

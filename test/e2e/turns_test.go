@@ -82,7 +82,7 @@ func TestAnAccountThatWaitsForMemorySaysSoAndReadsOnlyItsOwnToken(t *testing.T) 
 	// Only a provider that tells its environment gives the path away.
 	probe := put(red, "DataLotatestProbe", "path", `variable: IDENTITY, writeSecret: {name: path}`)
 	probe.AwaitReady()
-	equal(t, "the path in the status", probe.Field("status.attributes.value"), v1alpha1.ValueSensitive)
+	equal(t, "the path in the status", probe.Field("status.attributes.value"), "")
 	path := s.Handle("Secret", "path").In(red).Data("value")
 	put(blue, "DataLotatestProbe", "theft", "file: %q", path).Await(v1alpha1.ReasonPlanFailed, "permission denied")
 }

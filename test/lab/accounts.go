@@ -19,11 +19,12 @@ func (s *Scenario) AWSAccounts(include string) (*harness.Moto, *harness.STS) {
 	s.T.Cleanup(moto.Stop)
 	sts := moto.StartSTS(s.Cluster, func(account string) string { return "system:serviceaccount:" + s.Namespace + ":lota-" + account })
 	s.T.Cleanup(sts.Close)
+	// The login does not go by AWS_ENDPOINT_URL.
 	s.Provider("aws", fmt.Sprintf(`resources: {include: %s}, namespaceSelector: {matchExpressions: [{key: account, operator: Exists}]},
 		schema: [{name: region, value: us-east-1}, {name: skip_metadata_api_check, value: "true"}], env: [
-		{name: AWS_ENDPOINT_URL, value: %q}, {name: AWS_EC2_METADATA_DISABLED, value: "true"},
+		{name: AWS_ENDPOINT_URL, value: %q}, {name: AWS_ENDPOINT_URL_STS, value: %[2]q}, {name: AWS_EC2_METADATA_DISABLED, value: "true"},
 		{name: AWS_ROLE_ARN, template: "arn:aws:iam::{{ .namespace.labels.account }}:role/lota"},
-		{name: AWS_WEB_IDENTITY_TOKEN_FILE, valueFrom: {serviceAccountToken: {name: "lota-{{ .namespace.labels.account }}", audience: %s}}}]`, include, sts.URL, harness.STSAudience))
+		{name: AWS_WEB_IDENTITY_TOKEN_FILE, valueFrom: {serviceAccountToken: {name: "lota-{{ .namespace.labels.account }}", audience: %[3]s}}}]`, include, sts.URL, harness.STSAudience))
 	return moto, sts
 }
 
