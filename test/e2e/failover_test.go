@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/test/harness"
 	"github.com/lota-operator/lota/test/lab"
 )
 
@@ -142,7 +143,7 @@ func TestAShardWhoseWatchLagsLeavesAnotherShardsObjectsAlone(t *testing.T) {
 	}
 	s.Operator.Stop(syscall.SIGTERM)
 	for _, write := range proxy.Writes() {
-		if strings.Contains(write, "/namespaces/") {
+		if strings.Contains(write, "/namespaces/") && !strings.HasSuffix(write, "/namespaces/"+harness.StateNamespace) { // any shard may label that
 			t.Errorf("the lagging shard wrote: %s", write)
 		}
 	}

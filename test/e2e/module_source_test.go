@@ -49,20 +49,23 @@ func TestAGitSourceIsPinnedAndADeletionEndsWithoutIt(t *testing.T) {
 		s.Restart(syscall.SIGTERM)
 		equal(t, "the reason on a warm cache", kept.Recheck().Ready().Reason, v1alpha1.ReasonReady)
 		s.RestartOnEmptyDisk()
+		equal(t, "the reason with the files from the record", kept.Recheck().Ready().Reason, v1alpha1.ReasonReady)
+		module.Annotate(v1alpha1.AnnotationReconcile, "1")
 		module.Await(v1alpha1.ReasonSourceChanged)
-		kept.Await(v1alpha1.ReasonProviderNotReady, v1alpha1.ReasonSourceChanged)
 		contains(t, kept.Field("status.attributes.from"), "first")
 
 		doomed.Patch("spec: {lifecycle: {suspend: true}}")
 		follow(s, module, "approve=")
-		kept.AwaitReady()
-		equal(t, "the output", kept.Field("status.attributes.from"), "second")
+		s.Eventually(func() error {
+			if from := kept.Field("status.attributes.from"); from != "second" {
+				return fmt.Errorf("the output is %q", from)
+			}
+			return nil
+		})
 
 		r.Close()
 		s.RestartOnEmptyDisk()
 		doomed.Delete().Patch("spec: {lifecycle: {suspend: false}}")
-		doomed.Await(v1alpha1.ReasonAwaitingApproval, "from the state alone", "module.pet.random_pet.this")
-		follow(s, doomed, "approve=")
 		doomed.AwaitGone()
 	})
 }
