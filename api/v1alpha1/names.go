@@ -47,6 +47,8 @@ const (
 	AnnotationSchemas = Domain + "/schemas"
 	// AnnotationKeepsUnknown is on a CRD under which the API server takes fields that it does not know.
 	AnnotationKeepsUnknown = Domain + "/keeps-unknown-fields"
+	// AnnotationOwnShare is on a CRD whose field share is an argument of the resource or the module.
+	AnnotationOwnShare = Domain + "/own-share"
 )
 
 // Labels.

@@ -13,15 +13,27 @@ import (
 
 // serversThatFollow names the LotaProviders and LotaModules that would get another value. Their objects, which may be anywhere, are not planned with that.
 func (c *Controller) serversThatFollow(ctx context.Context, namespace string, s *set) (results []v1alpha1.PreviewResult) {
+	changed := s.changedSources()
+	for _, m := range s.members {
+		if m.changes() {
+			changed = append(changed, m.key)
+		}
+	}
+	for secret, writer := range s.writers {
+		if writer.rewrites {
+			changed = append(changed, secret)
+		}
+	}
+	slices.SortFunc(changed, object.CompareKeys)
 	check := func(key object.Key, sources []object.Key) {
-		i := slices.IndexFunc(sources, func(source object.Key) bool {
-			m, writer := s.byKey[source], s.writers[source]
-			return s.isChanged(source) && (source.Kind != "ConfigMap" || !s.catalog.Overlays(key)) || m != nil && m.changes() || writer != nil && writer.rewrites
+		i := slices.IndexFunc(changed, func(other object.Key) bool {
+			isPlanned := other.Kind == "ConfigMap" && s.catalog.Overlays(key)
+			return !isPlanned && slices.ContainsFunc(sources, func(source object.Key) bool { return source.MayName(other) })
 		})
 		if i >= 0 {
 			results = append(results, v1alpha1.PreviewResult{
 				Group: key.Group, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, Action: v1alpha1.PreviewNone, Follows: true, Reason: v1alpha1.PreviewUnplanned,
-				Message: fmt.Sprintf("It takes a value from %s, which would change. What that does to its objects is not previewed.", sources[i]),
+				Message: fmt.Sprintf("It takes a value from %s, which would change. What that does to its objects is not previewed.", changed[i]),
 			})
 		}
 	}

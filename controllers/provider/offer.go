@@ -75,7 +75,7 @@ func (r *run) load(ctx context.Context) (s *catalog.Provider, err error) {
 // accounts checks what it can of settings that have templates. The provider itself sees them only with an object.
 func (r *run) accounts(s *catalog.Provider) (*catalog.Accounts, error) {
 	spec := &s.Spec
-	if old := r.Catalog.Get(r.Key); old != nil && old.Accounts != nil && old.UID == s.UID && old.Accounts.Package == s.Package &&
+	if old := r.Catalog.Get(r.Key); r.Core == nil && old != nil && old.Accounts != nil && old.UID == s.UID && old.Accounts.Package == s.Package &&
 		old.Spec.Engine == spec.Engine && runsAlike(&old.Accounts.Provider.Spec, spec) &&
 		reflect.DeepEqual(old.Accounts.Provider.Spec.Schema, spec.Schema) && reflect.DeepEqual(old.Accounts.Provider.Spec.Env, spec.Env) {
 		return old.Accounts, nil
@@ -85,7 +85,7 @@ func (r *run) accounts(s *catalog.Provider) (*catalog.Accounts, error) {
 	if err := cmp.Or(inputs.CheckTemplated(spec, s.Package.Settings), badProcess, badFingerprint); err != nil {
 		return nil, err
 	}
-	return &catalog.Accounts{Provider: s.LotaProvider, Package: s.Package, Engine: s.Engine}, nil
+	return &catalog.Accounts{Provider: s.LotaProvider, Package: s.Package, Engine: s.Engine, Core: r.Core}, nil
 }
 
 // runsAlike reports whether two specs make the same of the same settings.
@@ -100,11 +100,11 @@ func (r *run) lastGood(ctx context.Context, reason string) *catalog.Connection {
 	if reason != v1alpha1.ReasonInvalidSpec && reason != v1alpha1.ReasonInstallFailed || r.Resolver().LacksASource(ctx, r.provider) {
 		return nil
 	}
+	if inputs.IsTemplated(&r.provider.Spec) { // settings for all namespaces are from before it had templates, and are another account's
+		return nil
+	}
 	if old := r.Catalog.Get(r.Key); old != nil && old.UID == r.provider.UID && old.Connection != nil {
 		return old.Connection
-	}
-	if inputs.IsTemplated(&r.provider.Spec) { // what is kept for all namespaces is from before it had templates, and is another account's
-		return nil
 	}
 	last := &catalog.Provider{LotaProvider: r.provider.DeepCopy()}
 	if _, err := inputs.Process(last.Spec.Process); err != nil {

@@ -58,7 +58,8 @@ func SuspendedBy(key object.Key) *problem.Problem {
 		Advise("This goes on when its owner unsets its spec.suspend.")
 }
 
-func (c *Catalog) admit(key object.Key, audience object.Audience, namespace string) *problem.Problem {
+// Admit returns a problem unless a LotaProvider or a LotaModule with this audience serves a namespace.
+func (c *Catalog) Admit(key object.Key, audience object.Audience, namespace string) *problem.Problem {
 	if !audience.Has(namespace, c.Labels) {
 		return problem.New(v1alpha1.ReasonProviderNotAllowed, "%s does not serve the namespace %s", key, namespace).
 			Advise("Ask its owner to add the namespace to spec.allowedNamespaces, or to label it for spec.namespaceSelector.")
@@ -74,7 +75,7 @@ func (c *Catalog) AdmitResource(o *object.Object, p *Provider, t tfschema.TypeNa
 	if p == nil {
 		return nil, NotReady(own, "does not exist").Advise("Create it, or correct spec.provider.")
 	}
-	switch refusal := c.admit(key, object.AudienceOfProvider(p.LotaProvider), o.Namespace); {
+	switch refusal := c.Admit(key, object.AudienceOfProvider(p.LotaProvider), o.Namespace); {
 	case refusal != nil:
 		return nil, refusal
 	case v1alpha1.GroupOf(p.Spec.Name) != o.Key().Group:
@@ -103,7 +104,7 @@ func (c *Catalog) AdmitModule(o *object.Object, m *Module) error {
 	if m == nil {
 		return NotReady(state.Binding{Provider: key}, "does not exist").Advise("Create it, or name another in spec.moduleRef.")
 	}
-	switch refusal, group := c.admit(key, object.AudienceOfModule(m.LotaModule), o.Namespace), v1alpha1.GroupOf(m.Spec.GroupName()); {
+	switch refusal, group := c.Admit(key, object.AudienceOfModule(m.LotaModule), o.Namespace), v1alpha1.GroupOf(m.Spec.GroupName()); {
 	case refusal != nil:
 		return refusal
 	case m.Spec.Kind != o.Kind || group != o.Key().Group:

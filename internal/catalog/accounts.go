@@ -18,6 +18,8 @@ type Accounts struct {
 	Provider *v1alpha1.LotaProvider
 	Package  *install.Package
 	Engine   runner.Engine
+	// Core is set for a preview, and has the sources as they would be.
+	Core inputs.Core
 
 	mu          sync.Mutex
 	byNamespace map[string]*Connection
@@ -35,6 +37,9 @@ func (a *Accounts) Known(namespace string) *Connection {
 
 // ConnectFor returns the settings that a namespace has now. Its resolver reads their sources in the LotaProvider's namespace.
 func (c *Catalog) ConnectFor(ctx context.Context, a *Accounts, namespace object.Namespace, resolver *inputs.Resolver) (*Connection, error) {
+	if a.Core != nil {
+		resolver.Core = a.Core
+	}
 	settings, err := resolver.SettingsFor(ctx, a.Provider, namespace, a.Package.Settings)
 	if err != nil {
 		return nil, err

@@ -136,11 +136,14 @@ func argumentsOf(crd *apiextensionsv1.CustomResourceDefinition) *shape {
 	}
 	spec := root.Properties["spec"]
 	arguments := withoutSharedFields(shapeOf(&spec, isOpen(crd)))
-	if items := spec.Properties[object.ShareField].Items; items != nil && items.Schema != nil && items.Schema.Properties["namespaceSelector"].Type != "" {
-		delete(arguments.fields, object.ShareField) // it is LOTA's, and no argument of that name
+	if items := spec.Properties[object.ShareField].Items; items != nil && items.Schema != nil && items.Schema.Properties["namespaceSelector"].XMapType != nil {
+		delete(arguments.fields, object.ShareField) // it is LOTA's, since no argument is marked as a selector is
 	}
 	return arguments
 }
+
+// CanShare reports whether a kind's field share is LOTA's. It needs no schema, which the operator's cache does not hold.
+func CanShare(installed metav1.Object) bool { return installed.GetAnnotations()[v1alpha1.AnnotationOwnShare] == "" }
 
 // setArguments replaces a CRD's arguments by as much of these as the budget allows.
 func setArguments(crd *apiextensionsv1.CustomResourceDefinition, arguments *shape) {
@@ -150,6 +153,9 @@ func setArguments(crd *apiextensionsv1.CustomResourceDefinition, arguments *shap
 		_, shared := sharedFields()[name]
 		return !shared
 	})
+	if _, has := arguments.fields[object.ShareField]; has {
+		metav1.SetMetaDataAnnotation(&crd.ObjectMeta, v1alpha1.AnnotationOwnShare, "true")
+	}
 	if isOpen(crd) {
 		arguments = arguments.opened()
 	}

@@ -42,7 +42,7 @@ func (g Graph) CheckCycle(ctx context.Context, start object.Key) error {
 	cycle := object.FindCycle(start, func(key object.Key) []object.Key {
 		next, err := g.Needs(ctx, key)
 		failure = errors.Join(failure, err)
-		return next
+		return slices.DeleteFunc(next, func(source object.Key) bool { return g.isWithheld(ctx, source, key) })
 	})
 	if cycle == nil {
 		return failure
@@ -55,6 +55,15 @@ func (g Graph) CheckCycle(ctx context.Context, start object.Key) error {
 	}
 	return problem.New(v1alpha1.ReasonDependencyCycle, "These wait for each other: %s", strings.Join(names, " → ")).
 		Advise("Remove one of those references.")
+}
+
+// isWithheld reports whether an object in another namespace shares nothing with a user's. A cycle through it would tell of it.
+func (g Graph) isWithheld(ctx context.Context, source, user object.Key) bool {
+	if source.Namespace == user.Namespace || source.Group == v1alpha1.GroupVersion.Group {
+		return false
+	}
+	o, _ := g.Get(ctx, source) // a cache that fails knows of none
+	return o == nil || len(g.withConsent(o, []object.Key{user})) == 0
 }
 
 // RecordedUsers returns some of the objects whose records use an object, a LotaProvider or a LotaModule.

@@ -31,11 +31,8 @@ func (s Settings) ForLedger(block *tfschema.Block) ledger.Settings {
 			hosts[part], _ = document.Text(server[name])
 		}
 	}
-	if s.Account != nil { // it may pick only the credentials, and so the account
-		server["(account)"] = s.Account
-	}
 	return ledger.Settings{
-		Arguments: s.Arguments, Env: s.Env, Endpoint: flatten(s.without(block, isCredential)), Server: server, Address: address, Hosts: hosts,
+		Arguments: s.Arguments, Env: s.Env, Endpoint: flatten(s.without(block, isCredential)), Server: server, Address: address, Hosts: hosts, Account: s.Account,
 	}
 }
 

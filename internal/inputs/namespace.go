@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -93,9 +94,7 @@ func IsTemplated(spec *v1alpha1.LotaProviderSpec) (templated bool) {
 // CheckTemplated finds the mistakes in such settings that are the same for every namespace.
 func CheckTemplated(spec *v1alpha1.LotaProviderSpec, block *tfschema.Block) (err error) {
 	templatesIn(spec, func(field string, text *string, _ bool) {
-		if _, unfit := parseTemplate(field, *text); err == nil {
-			err = unfit
-		}
+		err = cmp.Or(err, checkNamespaceTemplate(field, *text))
 	})
 	for i, s := range slices.Concat(spec.Schema, spec.Env) {
 		switch {
@@ -107,12 +106,26 @@ func CheckTemplated(spec *v1alpha1.LotaProviderSpec, block *tfschema.Block) (err
 			}
 		default:
 			field := fmt.Sprintf("spec.env[%d]", i-len(spec.Schema))
-			if err = checkVariableName(field, s.Name); err == nil {
+			if err = checkVariableName(field, s.Name, spec.Env[:i-len(spec.Schema)]); err == nil {
 				err = checkOneOf(field, s)
 			}
 		}
 	}
 	return err
+}
+
+func checkNamespaceTemplate(field, text string) error {
+	t, err := parseTemplate(field, text)
+	if err != nil || t.movesDot {
+		return err
+	}
+	scope := scopeOf(object.Namespace{})
+	for _, names := range t.fields {
+		if len(names) > 0 && names[0] != "namespace" || len(names) > 1 && scope[names[1]] == nil {
+			return problem.Invalid("%s: there is no .%s, only .namespace.name, .namespace.labels and .namespace.annotations", field, strings.Join(names, "."))
+		}
+	}
+	return nil
 }
 
 // ForNamespace returns a LotaProvider with what its templates give for a namespace in their place, and those texts.

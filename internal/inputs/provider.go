@@ -75,7 +75,12 @@ func (r *Resolver) SettingsFor(ctx context.Context, p *v1alpha1.LotaProvider, na
 	if err != nil {
 		return Settings{}, err
 	}
+	r.reader = namespace.Name
 	s, err := r.Settings(ctx, own, block)
+	if why := problem.In(err); why != nil { // it is shown on an object whose author can do nothing about it
+		return s, problem.New(v1alpha1.ReasonProviderNotReady, "%s has no settings for the namespace %s: %s", object.ProviderKey(p.Namespace, p.Name), namespace.Name, why.Cause).
+			Advise("Ask its owner to see to that.")
+	}
 	s.Account = account
 	return s, err
 }
@@ -154,10 +159,8 @@ func (r *Resolver) LacksASource(ctx context.Context, p *v1alpha1.LotaProvider) b
 func (r *Resolver) environment(ctx context.Context, p *v1alpha1.LotaProvider, s *Settings) error {
 	for i, variable := range p.Spec.Env {
 		field := fmt.Sprintf("spec.env[%d]", i)
-		if err := checkVariableName(field, variable.Name); err != nil {
+		if err := checkVariableName(field, variable.Name, p.Spec.Env[:i]); err != nil {
 			return err
-		} else if _, twice := s.Env[variable.Name]; twice {
-			return problem.Invalid("%s: %s is set twice", field, variable.Name)
 		}
 		v, err := r.providerSetting(ctx, p.Namespace, field, variable, s)
 		if err != nil {
@@ -182,8 +185,10 @@ func (r *Resolver) environment(ctx context.Context, p *v1alpha1.LotaProvider, s 
 	return nil
 }
 
-func checkVariableName(field, name string) error {
+func checkVariableName(field, name string, earlier []v1alpha1.Setting) error {
 	switch {
+	case slices.ContainsFunc(earlier, func(s v1alpha1.Setting) bool { return s.Name == name }):
+		return problem.Invalid("%s: %s is set twice", field, name)
 	case !variableName.MatchString(name):
 		return problem.Invalid("%s: %q is not the name of an environment variable", field, name)
 	case launch.Reserved(name):

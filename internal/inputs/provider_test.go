@@ -83,3 +83,22 @@ func TestMistakesInSettingsAreNamed(t *testing.T) {
 		})
 	}
 }
+
+func TestAMistakeThatNoNamespaceCouldMendIsFoundAtOnce(t *testing.T) {
+	for fields, want := range map[string]string{
+		`env: [{name: A, template: "{{ .namespace.label.team }}"}]`:                         "there is no .namespace.label.team",
+		`env: [{name: A, valueFrom: {secretKeyRef: {name: "{{ .object.name }}", key: k}}}]`: "there is no .object.name",
+		`env: [{name: A, template: "{{ .namespace.name }}"}, {name: A, value: b}]`:          "A is set twice",
+		`env: [{name: A, template: "{{ with .namespace }}{{ .labels.a }}{{ end }}"}]`:       "",
+	} {
+		var spec v1alpha1.LotaProviderSpec
+		if err := yaml.UnmarshalStrict([]byte(fields), &spec); err != nil {
+			t.Fatal(err)
+		}
+		if err := CheckTemplated(&spec, thing(t).Block); want != "" {
+			wantProblem(t, err, v1alpha1.ReasonInvalidSpec, want)
+		} else if err != nil {
+			t.Errorf("%s: %v", fields, err)
+		}
+	}
+}

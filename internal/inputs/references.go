@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -68,7 +69,7 @@ const toBeReady = " to be Ready"
 // notReady is the problem of waiting for a source. It quotes the object at the end of the chain of those that
 // wait, as far as that stays in the dependent's namespace, where whoever can read the one can read the other.
 func (r *Resolver) notReady(ctx context.Context, source *object.Object) error {
-	if r.own != "" && source.Namespace != r.own {
+	if r.isForeign(source.Key()) {
 		return problem.New(v1alpha1.ReasonWaitingForInput, "Waiting for %s, which is not Ready", source.Key()).Advise("Ask its owner why.")
 	}
 	root, seen := source, map[object.Key]bool{}
@@ -188,7 +189,7 @@ func (n nullAttribute) Unwrap() error { return n.error }
 
 func (r *Resolver) readAttribute(ctx context.Context, namespace, field string, ref v1alpha1.ResourceRef) (value, error) {
 	key := object.SourceKey(namespace, ref)
-	if r.own = namespace; key.Namespace != namespace && r.Objects != nil { // without a cluster, nothing can be read anyway
+	if r.reader = cmp.Or(r.reader, namespace); key.Namespace != namespace && r.Objects != nil { // without a cluster, nothing can be read anyway
 		return r.readShared(ctx, namespace, field, key, ref.Path)
 	}
 	v, _, err := r.attributeOf(ctx, field, key, ref.Path)

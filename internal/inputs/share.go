@@ -19,13 +19,18 @@ func attributePath(text string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(text), "."), "status.attributes.")
 }
 
-// argumentsOf returns an object's arguments. A share that is not in LOTA's form is among them only if the kind has such an argument.
+func hasOwnShare(block *tfschema.Block) bool {
+	_, err := block.Locate(document.Path{}.Key(object.ShareField))
+	return err == nil
+}
+
+// argumentsOf returns an object's arguments. Its share is among them only if the kind has such an argument.
 func argumentsOf(o *object.Object, block *tfschema.Block) (document.Object, error) {
 	share, isSet := o.Arguments[object.ShareField]
-	if _, err := block.Locate(document.Path{}.Key(object.ShareField)); !isSet || err == nil {
+	if !isSet || hasOwnShare(block) {
 		return o.Arguments, nil
 	}
-	if entries, isList := share.(document.List); share != nil && (!isList || len(entries) > 0) {
+	if share != nil && o.Spec.Share == nil || slices.ContainsFunc(o.Spec.Share, func(s v1alpha1.Share) bool { return s.Paths == nil }) {
 		return nil, problem.Invalid("spec.share: each entry has paths, and namespaces or namespaceSelector, and nothing else")
 	}
 	rest := maps.Clone(o.Arguments)
@@ -34,6 +39,9 @@ func argumentsOf(o *object.Object, block *tfschema.Block) (document.Object, erro
 }
 
 func checkShare(shares []v1alpha1.Share, block *tfschema.Block) error {
+	if hasOwnShare(block) {
+		return nil
+	}
 	for i, share := range shares {
 		audience := object.Audience{Names: share.Namespaces, Selector: share.NamespaceSelector}
 		if err := audience.Check(); err != nil {

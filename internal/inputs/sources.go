@@ -65,8 +65,8 @@ type Resolver struct {
 	// PlanReadsData says that the dependent is a module with a data source.
 	PlanReadsData bool
 
-	// own is the dependent's namespace, once it has referred to an attribute.
-	own           string
+	// reader, once it is set, is the namespace in which a problem is shown.
+	reader        string
 	budget        budget
 	records       map[object.Key]*state.Record
 	followsChange bool
@@ -87,6 +87,11 @@ func (r *Resolver) watch(source object.Key) func(string) {
 		return func(string) {}
 	}
 	return r.Watch(source)
+}
+
+// isForeign reports whether those who read a problem may be unable to read a source, so that nothing of it is to be quoted.
+func (r *Resolver) isForeign(source object.Key) bool {
+	return r.reader != "" && source.Namespace != r.reader
 }
 
 func waiting(format string, args ...any) error {
@@ -168,7 +173,9 @@ func (r *Resolver) readKey(ctx context.Context, source object.Key, key string, g
 		return value{}, err
 	}
 	content, ok := data[key]
-	if !ok {
+	if !ok && r.isForeign(source) {
+		return value{}, waiting("Waiting for the key %q in %s", key, source)
+	} else if !ok {
 		return value{}, waiting("Waiting for the key %q in %s%s", key, source, suggest.Hint(key, slices.Collect(maps.Keys(data))))
 	}
 	if !utf8.Valid(content) {

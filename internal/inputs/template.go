@@ -31,6 +31,9 @@ type template struct {
 	readsAll bool
 	// readsNamespace says that it may need the labels or the annotations of one.
 	readsNamespace bool
+	// fields are all that it names. With movesDot, not all of them start at the top of its scope.
+	fields   [][]string
+	movesDot bool
 	// attributes are the paths in .attributes that it names.
 	attributes []document.Path
 }
@@ -79,6 +82,7 @@ func (t *template) inspect(depth int, nodes ...parse.Node) error {
 		case *parse.IfNode:
 			children = []parse.Node{node.Pipe, node.List, node.ElseList}
 		case *parse.WithNode:
+			t.movesDot = true
 			children = []parse.Node{node.Pipe, node.List, node.ElseList}
 		case *parse.PipeNode:
 			for _, command := range node.Cmds {
@@ -103,6 +107,7 @@ func (t *template) inspect(depth int, nodes ...parse.Node) error {
 }
 
 func (t *template) note(fields []string) {
+	t.fields = append(t.fields, fields)
 	t.readsNamespace = t.readsNamespace || len(fields) == 0 || fields[0] == "namespace" && (len(fields) == 1 || fields[1] != "name")
 	switch {
 	case len(fields) > 1 && fields[0] == "inputs":

@@ -36,6 +36,8 @@ type Kind struct {
 
 	uid    types.UID
 	client dynamic.NamespaceableResourceInterface
+	// canShare is as the latest generation of the CRD has it.
+	canShare atomic.Bool
 
 	// These are set while the kind is watched.
 	informer cache.SharedIndexInformer
@@ -50,11 +52,22 @@ type Kind struct {
 
 // New returns the kind that one of LOTA's CRDs defines, unwatched.
 func New(client dynamic.Interface, crd *apiextensionsv1.CustomResourceDefinition) *Kind {
-	return &Kind{
+	k := &Kind{
 		GroupKind: schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind},
 		CRD:       crd.Name, Type: crdgen.TypeOf(crd), Source: crd.Annotations[v1alpha1.AnnotationSource], uid: crd.UID,
 		client: client.Resource(schema.GroupVersionResource{Group: crd.Spec.Group, Version: v1alpha1.Version, Resource: crd.Spec.Names.Plural}),
 	}
+	k.canShare.Store(crdgen.CanShare(crd))
+	return k
+}
+
+// decode keeps an argument of the kind's own from being taken for a consent to share.
+func (k *Kind) decode(u *unstructured.Unstructured) (*object.Object, error) {
+	o, err := object.From(u)
+	if o != nil && !k.canShare.Load() {
+		o.Spec.Share = nil
+	}
+	return o, err
 }
 
 // Established reports whether the API server serves a CRD.
@@ -109,7 +122,7 @@ func (k *Kind) Cached(key object.Key) (*object.Object, error) {
 	if !found {
 		return nil, err
 	}
-	return object.From(item.(*unstructured.Unstructured))
+	return k.decode(item.(*unstructured.Unstructured))
 }
 
 // Has reports whether the cache of a watched kind holds an object.
@@ -131,7 +144,7 @@ func (k *Kind) Live(ctx context.Context, key object.Key) (*object.Object, error)
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	return object.From(u)
+	return k.decode(u)
 }
 
 // HasObjects asks the API server whether the kind has any object.
@@ -179,7 +192,7 @@ func (k *Kind) SetMarks(ctx context.Context, o *object.Object, finalizers []stri
 	if err != nil {
 		return nil, err
 	}
-	return object.From(u)
+	return k.decode(u)
 }
 
 // SetStatus replaces an object's status, and returns its new resourceVersion.

@@ -20,6 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/lota-operator/lota/internal/crdgen"
 )
 
 // Handler is told of changes to objects. Its methods must not block.
@@ -119,6 +121,7 @@ func (s *Set) Sync(ctx context.Context, group string, crds []apiextensionsv1.Cus
 		crd := wanted[name.Kind]
 		if crd != nil && crd.Generation > k.generation.Load() {
 			k.widened.Store(new(time.Now()))
+			k.canShare.Store(crdgen.CanShare(crd))
 			k.generation.Store(crd.Generation)
 		}
 		switch {

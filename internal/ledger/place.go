@@ -21,6 +21,16 @@ type Settings struct {
 	Address document.Value
 	// Hosts is the part of Server that is a network address, by names that are the same for a setting and its variable.
 	Hosts map[string]string
+	// Account is what templates have given for a namespace, if there are any.
+	Account []string
+}
+
+// ServerAndAccount is what must stay the same for resources to stay where they are. An account may pick nothing but credentials.
+func (s Settings) ServerAndAccount() document.Value {
+	if s.Account == nil {
+		return s.Server
+	}
+	return document.List{s.Server, s.Account}
 }
 
 // AtMost returns how alike two resources can be known to be, if each is reached with one of these settings.
@@ -54,7 +64,7 @@ type Place struct {
 
 // PlaceOf returns the place that settings point at.
 func (l Ledger) PlaceOf(s Settings) Place {
-	return Place{settings: l.Digest(s.Arguments, s.Env), endpoint: l.Digest(s.Endpoint), server: l.Digest(s.Server)}
+	return Place{settings: l.Digest(s.Arguments, s.Env), endpoint: l.Digest(s.Endpoint), server: l.Digest(s.ServerAndAccount())}
 }
 
 // Sighting says where an instance was last seen.

@@ -22,7 +22,7 @@ type Fingerprint struct {
 
 // ServerOf returns the server that settings point at, and that has a fingerprint.
 func ServerOf(s Settings, f Fingerprint) Server {
-	return Server{Digest(nil, s.Server), Digest(nil, s.Address), f}
+	return Server{Digest(nil, s.ServerAndAccount()), Digest(nil, s.Address), f}
 }
 
 // changeTo returns what says that another server may be a different one, or nil if nothing does.
@@ -124,6 +124,15 @@ func (l Ledger) Doubts(at Address, p Place) []Doubt {
 		return nil
 	}
 	return l.facts.Servers.doubts(p.Reached)
+}
+
+// WasMadeAt reports whether an instance is known to be on the server that settings point at, wherever its own providers point now.
+func (l Ledger) WasMadeAt(at Address, settings Settings) bool {
+	known, wanted := l.facts.Servers, ServerOf(settings, Fingerprint{}).Settings
+	if old, kept := l.facts.OldCopies[at.OldCopy]; kept {
+		known = old.Servers
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Values(known)), func(s Server) bool { return s.Settings == wanted })
 }
 
 // mayHitAnotherServer reports whether a change acts, or gives a resource up, through a provider that is in doubt.

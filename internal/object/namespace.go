@@ -65,4 +65,3 @@ func (a Audience) Check() error {
 	_, err := metav1.LabelSelectorAsSelector(a.Selector)
 	return err
 }
-

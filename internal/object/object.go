@@ -134,7 +134,7 @@ func From(u *unstructured.Unstructured) (*Object, error) {
 	spec, _ := u.Object["spec"].(document.Object)
 	o, arguments, shared := &Object{}, make(document.Object, len(spec)), document.Object{}
 	for name, value := range spec {
-		if sharedKeys[name] || name == ShareField && isShare(value) {
+		if sharedKeys[name] {
 			shared[name] = value
 		} else {
 			arguments[name] = value
@@ -147,7 +147,7 @@ func From(u *unstructured.Unstructured) (*Object, error) {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(whole, o); err != nil {
 		return nil, fmt.Errorf("decoding %s: %w", KeyOf(u), err)
 	}
-	o.Arguments = arguments
+	o.Arguments, o.Spec.Share = arguments, sharesIn(arguments[ShareField])
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(shared, &v1alpha1.ObjectSpec{}, true); err != nil {
 		o.Misspelt = fmt.Errorf("spec: %s", strings.TrimPrefix(err.Error(), "strict decoding error: "))
 	}

@@ -78,6 +78,15 @@ func ProviderSources(p *v1alpha1.LotaProvider) []Key {
 	return keys
 }
 
+// MayName reports whether a LotaProvider's source, whose name may be a template, can be another key for some namespace.
+func (k Key) MayName(other Key) bool {
+	start, rest, isTemplate := strings.Cut(k.Name, "{{")
+	if i := strings.LastIndex(rest, "}}"); isTemplate && i >= 0 && strings.HasPrefix(other.Name, start) && strings.HasSuffix(other.Name, rest[i+len("}}"):]) {
+		k.Name = other.Name
+	}
+	return k == other
+}
+
 // ModuleSources is ModuleReferences with the Secrets and ConfigMaps.
 func ModuleSources(m *v1alpha1.LotaModule) []Key {
 	keys := ModuleReferences(m)

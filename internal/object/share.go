@@ -1,23 +1,23 @@
 package object
 
 import (
-	"slices"
+	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
 )
 
-// ShareField is the one field of LOTA's whose name a resource or a module may have for an argument of its own. That one then takes its place.
+// ShareField is the one field of LOTA's whose name a resource or a module may have for an argument of its own. That one then
+// takes its place. Only the kind tells, so the field is always among an object's Arguments too.
 const ShareField = "share"
 
-// isShare tells LOTA's ShareField from such an argument, by its form.
-func isShare(value document.Value) bool {
-	entries, _ := value.(document.List)
-	return len(entries) > 0 && !slices.ContainsFunc(entries, func(entry document.Value) bool {
-		fields, _ := entry.(document.Object)
-		return fields["paths"] == nil || slices.ContainsFunc(document.Keys(fields), func(name string) bool {
-			return name != "paths" && name != "namespaces" && name != "namespaceSelector"
-		})
-	})
+// sharesIn returns nil unless a ShareField has LOTA's form.
+func sharesIn(value document.Value) []v1alpha1.Share {
+	var spec v1alpha1.ObjectSpec
+	if value == nil || runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(document.Object{ShareField: value}, &spec, true) != nil {
+		return nil
+	}
+	return spec.Share
 }
 
 // SharedWith returns the paths that the object shares with another namespace.

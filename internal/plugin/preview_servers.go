@@ -76,7 +76,7 @@ func (c *cluster) serverOf(ctx context.Context, u *unstructured.Unstructured, be
 	}
 	if beside != nil {
 		server.ConfigMaps = slices.DeleteFunc(slices.Clone(beside.ConfigMaps), func(m v1alpha1.PreviewConfigMap) bool {
-			return !slices.Contains(sources, object.ConfigMapKey(key.Namespace, m.Name))
+			return !slices.ContainsFunc(sources, func(source object.Key) bool { return source.MayName(object.ConfigMapKey(key.Namespace, m.Name)) })
 		})
 	}
 	l, err := c.get(ctx, key)

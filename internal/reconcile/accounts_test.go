@@ -73,6 +73,66 @@ func TestTwoNamespacesOfOneAccountCannotHoldOneResource(t *testing.T) {
 	})
 }
 
+func TestAResourceStaysItsHoldersWhenTheNamespaceIsRelabelled(t *testing.T) {
+	aloneAndInAModule(t, func(t *testing.T, w world) {
+		w.Provider("sim", hostOfTheAccount)
+		w.Label("red", "account", "one")
+		w.Label(sim.Home, "account", "one")
+		w.ready(sim.Role, "red/role", "name: role")
+		w.Label("red", "account", "two")
+		w.RunFor(time.Minute)
+		w.put(sim.Role, "role", "name: role", w.importing("role")).Await(v1alpha1.ReasonConflict, "red/role")
+	})
+}
+
+func TestAProviderWithTemplatesAndOneWithoutCannotHoldOneResource(t *testing.T) {
+	w := alone(t)
+	w.Provider("sim", `schema: [{name: password, template: "{{ .namespace.labels.account }}"}]`)
+	w.Provider("plain", `schema: [{name: password, value: the-first}]`)
+	w.Label("red", "account", "the-first")
+	w.Put("SimRole", "red/role", "name: role").AwaitReady()
+	w.Put("SimRole", "role", "provider: plain, name: role, lifecycle: {importID: role}").Await(v1alpha1.ReasonConflict, "red/role")
+}
+
+func TestAPlanIsNotAppliedAfterItsNamespaceHasChanged(t *testing.T) {
+	for name, labels := range map[string][]string{"another account": {"account", "two", "team", "yes"}, "not served": {"account", "one"}} {
+		t.Run(name, func(t *testing.T) {
+			aloneAndInAModule(t, func(t *testing.T, w world) {
+				w.Provider("sim", hostOfTheAccount+", namespaceSelector: {matchExpressions: [{key: team, operator: Exists}]}")
+				w.Label("red", "account", "one", "team", "yes")
+				w.put(sim.Role, "red/role", "name: role").RunWith(func() { w.Label("red", labels...) })
+				w.RunFor(time.Minute)
+				equal(t, "the roles", w.IDs(), map[string]string{"another account": "two:role"}[name])
+			})
+		})
+	}
+}
+
+func TestSettingsThatWereKeptDoNotHideAnotherAccount(t *testing.T) {
+	aloneAndInAModule(t, func(t *testing.T, w world) {
+		w.Provider("sim", `schema: [{name: host, valueFrom: {resourceRef: {kind: SimPet, name: "{{ .namespace.labels.account }}", path: name}}}]`)
+		w.Provider("plain", "")
+		w.Put("SimPet", "one", "provider: plain, name: one").AwaitReady()
+		w.Label("red", "account", "one")
+		role := w.ready(sim.Role, "red/role", "name: role", never)
+		w.Label("red", "account", "two")
+		w.Calls = nil
+		role.Delete().Await(v1alpha1.ReasonProviderNotReady, "for the namespace red", "two")
+		equal(t, "the calls", w.calls(), "")
+	})
+}
+
+func TestATeamLearnsNothingOfTheSourcesOfItsSettings(t *testing.T) {
+	w := alone(t)
+	w.Provider("sim", `schema: [{name: host, valueFrom: {resourceRef: {kind: SimPet, name: "{{ .namespace.labels.account }}", path: name}}}]`)
+	w.Provider("plain", "")
+	w.Put("SimPet", "one", "provider: plain, lifecycle: {ignoreChanges: [private-remark]}").Await(v1alpha1.ReasonInvalidSpec, "private-remark")
+	w.Label("red", "account", "one")
+	if message := w.Put("SimRole", "red/role", "name: role").Await(v1alpha1.ReasonProviderNotReady, "its owner").Ready().Message; strings.Contains(message, "private-remark") {
+		t.Error(message)
+	}
+}
+
 func TestANamespaceThatStopsMatchingDestroysNothing(t *testing.T) {
 	aloneAndInAModule(t, func(t *testing.T, w world) {
 		w.serve("namespaceSelector: {matchLabels: {team: yes-please}}")
@@ -134,6 +194,16 @@ func TestAReferenceAcrossNamespacesNeedsTheSourcesConsent(t *testing.T) {
 	equal(t, "the roles", w.IDs(), "hidden,plain")
 }
 
+func TestACycleIsNotFollowedIntoANamespaceThatSharesNothing(t *testing.T) {
+	w := alone(t)
+	const taking = "valuesFrom: [{targetPath: size, resourceRef: {namespace: %s, kind: SimPet, name: pet, path: name}}], share: [{namespaces: [%s], paths: [name]}]"
+	blue := w.Put("SimPet", "blue/pet", taking, "red", "green")
+	red := w.Put("SimPet", "red/pet", taking, "blue", "blue")
+	red.Await(v1alpha1.ReasonWaitingForInput, "if there is one")
+	blue.Put(taking, "red", "red")
+	red.Await(v1alpha1.ReasonDependencyCycle)
+}
+
 func TestAShareThatCannotBeMeantIsRefused(t *testing.T) {
 	w := alone(t)
 	for i, c := range [][2]string{
@@ -144,5 +214,8 @@ func TestAShareThatCannotBeMeantIsRefused(t *testing.T) {
 	} {
 		w.Put("SimPet", fmt.Sprint("pet", i), "share: %s", c[0]).Await(v1alpha1.ReasonInvalidSpec, c[1])
 	}
-	w.Put("SimPet", "private", "share: []").AwaitReady()
+	private := w.Put("SimPet", "private", "share: []")
+	private.AwaitReady()
+	w.CRD.KeepsUnknown = true
+	private.Delete().AwaitGone()
 }

@@ -25,8 +25,8 @@ func (e Executor) apply(ctx context.Context, proposal Proposal, r Result) (_ Res
 	if err := e.checkStillWanted(ctx, j, p, r.record); err != nil {
 		return r, err
 	}
-	if err := j.obstacle(true); err != nil && len(p.Changes) > 0 {
-		r.Again = 2 * obstacleDelay // each look costs a plan
+	if again, err := j.obstacle(true); err != nil && len(p.Changes) > 0 {
+		r.Again = again
 		return r, err
 	}
 	if p.Has(ledger.Change.Releases) {
@@ -100,16 +100,17 @@ func (e Executor) release(ctx context.Context, j job, p plan, r Result) (Result,
 	return r, nil
 }
 
-// checkStillWanted catches an edit, a deletion, an heir, or new provider settings that came while we planned. What is
+// checkStillWanted catches an edit, a deletion, an heir, a new label of the namespace, or new provider settings that came while we planned. What is
 // destroyed must rest on a live read: one watch can lag behind another, and miss the default that forbids it.
 func (e Executor) checkStillWanted(ctx context.Context, j job, p plan, record state.Record) error {
 	now, terms, err := e.Object.Reread(ctx, p.Has(func(c ledger.Change) bool { return c.Action.Destroys() }))
+	namespace, _ := j.NamespaceOf(ctx, j.Object.Namespace) // that of an object which is gone may be gone too
 	switch {
 	case err != nil || ctx.Err() != nil:
 		return errors.Join(err, ctx.Err())
 	case now.Generation != j.Object.Generation || !reflect.DeepEqual(now.Arguments, j.Object.Arguments):
 		return problem.ErrStale
-	case !terms.Same(j.Terms) || !j.subject.IsCurrent() || !e.Life.Leading():
+	case !terms.Same(j.Terms) || !j.subject.IsCurrent() || !reflect.DeepEqual(namespace, j.namespace) || !e.Life.Leading():
 		return problem.ErrStale
 	case !j.Object.Terminating():
 		return nil

@@ -51,6 +51,7 @@ type Assessor struct {
 
 // Assess reads the record, follows a move, resolves the inputs, checks the rules, plans and decides.
 func (a Assessor) Assess(ctx context.Context, r Request) Proposal {
+	r.namespace, _ = r.NamespaceOf(ctx, r.Object.Namespace) // whatever needs it tells why it cannot be had
 	record, unreadable := r.open(ctx)
 	if problem.IsPlain(unreadable) {
 		return Proposal{Request: r, findings: findings{memory: r.Memory}, stop: unreadable}

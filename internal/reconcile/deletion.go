@@ -122,7 +122,7 @@ func (r Request) checkSpelling(crd CRD, record state.Record) error {
 		return problem.Invalid("%v", r.Object.Misspelt)
 	}
 	for _, name := range document.Keys(r.Object.Arguments) {
-		if r.Schema != nil && r.Schema.Fields[name] == nil {
+		if r.Schema != nil && r.Schema.Fields[name] == nil && name != object.ShareField {
 			return problem.Invalid("spec.%s: there is no such field", name)
 		}
 	}

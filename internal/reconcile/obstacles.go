@@ -7,23 +7,20 @@ import (
 	"github.com/lota-operator/lota/internal/problem"
 )
 
-// obstacleDelay is the time after which an object that waits for a provider's process looks again.
-const obstacleDelay = time.Second
-
-// obstacle returns a problem if the job's next plan, or with change its next change, would have to wait for a process. It
-// then waits outside its turn. A check of an object that is Ready says nothing of that, since nothing is wrong with it.
-func (j job) obstacle(change bool) error {
+// obstacle returns a problem if the job's next plan, or with change its next change, would have to wait for a process, and when to
+// look again. It then waits outside its turn. A check of an object that is Ready says nothing of that, since nothing is wrong with it.
+func (j job) obstacle(change bool) (time.Duration, error) {
 	if j.Obstacle == nil || j.Speculative {
-		return nil
+		return 0, nil
 	}
 	for _, p := range j.call.Providers {
-		switch what := j.Obstacle(p.Provider, change); {
-		case what == "":
+		switch o := j.Obstacle(p.Provider, change); {
+		case o.What == "":
 		case j.Object.IsReady() && !change:
-			return problem.ErrStale
+			return o.Again, problem.ErrStale
 		default:
-			return problem.New(v1alpha1.ReasonProgressing, "Waiting for %s, to use %s", what, p.Binding.Provider).Advise(problem.AdviceWait)
+			return o.Again, problem.New(v1alpha1.ReasonProgressing, "Waiting for %s, to use %s", o.What, p.Binding.Provider).Advise(problem.AdviceWait)
 		}
 	}
-	return nil
+	return 0, nil
 }

@@ -34,8 +34,8 @@ type plan struct {
 
 // plan returns the plan for a goal, after the look and the imports that have to come first.
 func (j job) plan(ctx context.Context, goal ledger.Goal, f findings) (*plan, findings, error) {
-	if err := j.obstacle(false); err != nil {
-		f.again = obstacleDelay
+	if again, err := j.obstacle(false); err != nil {
+		f.again = again
 		return nil, f, err
 	}
 	f, err := j.look(ctx, f)

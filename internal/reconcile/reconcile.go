@@ -27,6 +27,8 @@ type Request struct {
 	// Idle, if set, says why this cluster may change nothing.
 	Idle *problem.Problem
 
+	// namespace is the object's, as it was before the plan.
+	namespace object.Namespace
 	// synced says that the record has just been compared with the store.
 	synced bool
 	// unusable is set if that has found a problem which no retry mends.

@@ -52,6 +52,13 @@ type Unimportable struct{ Err error }
 func (u Unimportable) Error() string { return u.Err.Error() }
 func (u Unimportable) Unwrap() error { return u.Err }
 
+// Obstacle is what a call to a provider would have to wait for. It is zero if there is none.
+type Obstacle struct {
+	What string
+	// Again is when to ask again.
+	Again time.Duration
+}
+
 // MostAnswerBytes bounds what a provider may say of one resource in one reply.
 const MostAnswerBytes = document.Budget
 

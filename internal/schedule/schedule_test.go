@@ -65,7 +65,9 @@ func TestADependentWatchesOnlyWhatItsLastRunRead(t *testing.T) {
 func TestEditsGoBeforeChecksWhichLeaveThemRoom(t *testing.T) {
 	var woken []string
 	lanes := NewLanes(func(k object.Key) { woken = append(woken, k.Name) })
-	acquire := func(name string, urgent bool) bool { return lanes.Acquire(key(name), key("provider"), Limit{Turns: 2}, urgent) }
+	acquire := func(name string, urgent bool) bool {
+		return lanes.Acquire(key(name), key("provider"), Limit{Turns: 2}, urgent)
+	}
 	got := []bool{acquire("check1", false), acquire("check2", false), acquire("check3", false), acquire("edit1", true), acquire("edit2", true), acquire("check3", true)}
 	if want := []bool{true, false, false, true, false, false}; !slices.Equal(got, want) {
 		t.Fatalf("turns: %v, want %v", got, want)

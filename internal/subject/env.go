@@ -27,8 +27,8 @@ type Env struct {
 	Type   tfschema.TypeName
 
 	NamespaceOf func(ctx context.Context, name string) (object.Namespace, error)
-	// Obstacle, if set, returns what a provider's next plan, or with change its next change, would have to wait for, or "".
-	Obstacle func(provider *runner.Provider, change bool) string
+	// Obstacle, if set, returns what a provider's next plan, or with change its next change, would have to wait for.
+	Obstacle func(provider *runner.Provider, change bool) runner.Obstacle
 
 	Catalog *catalog.Catalog
 	Records state.Reader
@@ -123,11 +123,7 @@ func (e Env) Connect(ctx context.Context, b state.Binding, p *catalog.Provider, 
 	connection, err := e.connectionTo(ctx, p, record)
 	// The namespace itself stays to the last, so a label that it lacks has been taken away on purpose.
 	if why := problem.In(err); connection == nil && e.Object.Terminating() && (err == nil || why != nil && why.Reason != v1alpha1.ReasonProviderNotAllowed) {
-		keptFor := ""
-		if inputs.IsTemplated(&p.Spec) {
-			keptFor = e.Object.Namespace
-		}
-		if kept, unread := e.Catalog.ConnectAsKept(ctx, e.Records, p, keptFor); kept != nil || unread != nil {
+		if kept, unread := e.keptConnectionTo(ctx, p); kept != nil || unread != nil {
 			connection, err = kept, unread
 		}
 	}
@@ -154,9 +150,32 @@ func (e Env) connectionTo(ctx context.Context, p *catalog.Provider, record state
 	if err != nil {
 		return nil, err
 	}
+	// Also through a module, since the settings are those of the object's namespace.
+	if refusal := e.Catalog.Admit(object.ProviderKey(p.Namespace, p.Name), object.AudienceOfProvider(p.LotaProvider), namespace.Name); refusal != nil {
+		return nil, refusal
+	}
 	resolver := e.Resolver
 	resolver.Foresight, resolver.HasState = nil, record.Occupied()
 	return e.Catalog.ConnectFor(ctx, p.Accounts, namespace, &resolver)
+}
+
+// keptConnectionTo returns the settings that have last worked, or nil. They must be of the account that the namespace has now.
+func (e Env) keptConnectionTo(ctx context.Context, p *catalog.Provider) (*catalog.Connection, error) {
+	served := p.LotaProvider
+	if p.Accounts != nil {
+		served = p.Accounts.Provider
+	} else if !inputs.IsTemplated(&p.Spec) {
+		return e.Catalog.ConnectAsKept(ctx, e.Records, p, "")
+	}
+	namespace, err := e.Namespace(ctx)
+	if err != nil {
+		return nil, err
+	}
+	kept, err := e.Catalog.ConnectAsKept(ctx, e.Records, p, namespace.Name)
+	if _, account, unfit := inputs.ForNamespace(served, namespace); kept == nil || unfit != nil || !slices.Equal(kept.Resolved.Account, account) {
+		return nil, err
+	}
+	return kept, nil
 }
 
 // ConnectionOf returns the settings that a provider has for the objects of any namespace, or nil.

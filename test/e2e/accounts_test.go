@@ -24,7 +24,7 @@ func TestOneProviderAndOneModuleServeEachTeamsLogin(t *testing.T) {
 			password := s.Password()
 			s.SQL("postgres", "create role $NS_%s login createdb password '%s'", account, strings.ReplaceAll(password, "'", "''"))
 			if teams[account] = s.NewTeam(account); account == "c" {
-				s.App("app").In(teams[account]).Put("").Await(v1alpha1.ReasonWaitingForInput, "login-c")
+				s.App("app").In(teams[account]).Put("").Await(v1alpha1.ReasonProviderNotReady, "login-c")
 			}
 			s.Secret("login-"+account, "password", password)
 			s.App("app").In(teams[account]).Put("")
@@ -103,4 +103,18 @@ func TestAVariableCalledShareIsStillAVariable(t *testing.T) {
 		app.AwaitReady()
 		equal(t, "the output", app.Field("status.attributes.seen"), want)
 	}
+}
+
+func TestAVariableInTheFormOfAShareIsNoConsent(t *testing.T) {
+	s := lab.Quick(t)
+	s.Provider("random", "allowedNamespaces: ['*']")
+	s.Module("app", "%s", lab.Files(`
+		variable "share" { type = list(object({ namespaces = list(string), paths = list(string) })) }
+		output "seen" { value = var.share[0].paths[0] }`))
+	app := s.App("app").Put("share: [{namespaces: ['*'], paths: [seen]}]")
+	app.AwaitReady()
+	equal(t, "the output", app.Field("status.attributes.seen"), "seen")
+	s.Handle("RandomPet", "taker").In(s.NewNamespace()).
+		Put("provider: $NS/random, valuesFrom: [{targetPath: prefix, resourceRef: {namespace: $NS, group: m$NS, kind: App, name: app, path: seen}}]").
+		Await(v1alpha1.ReasonWaitingForInput, "if there is one")
 }

@@ -86,3 +86,12 @@ func TestAnAccountThatWaitsForMemorySaysSoAndReadsOnlyItsOwnToken(t *testing.T) 
 	path := s.Handle("Secret", "path").In(red).Data("value")
 	put(blue, "DataLotatestProbe", "theft", "file: %q", path).Await(v1alpha1.ReasonPlanFailed, "permission denied")
 }
+
+func TestASlowObjectOfAProviderWithNoSettingsHoldsUpNoOtherNamespacesProvider(t *testing.T) {
+	s := lab.Quick(t)
+	other := s.NewNamespace()
+	home := s.Provider("time")
+	s.Handle("LotaProvider", "time").In(other).Put("name: time, version: %s", home.Field("spec.version")).AwaitReady()
+	awaitApply(s.Put("TimeSleep", "slow", "provider: time, create_duration: 10m"))
+	s.Handle("TimeSleep", "quick").In(other).Put("provider: time, create_duration: 0s").AwaitReady()
+}

@@ -86,7 +86,7 @@ func TestAChangeWithNewSettingsWaitsForOneWithTheOldHoweverLongThatTakes(t *test
 	old, edited := subjectWith("first", "a"), subjectWith("second", "a")
 	slow := old.start(t.Context(), old.plan(runner.Converge, `{"name": "slow", "on_create": "hang"}`, "Create"))
 	p.awaitFault("slow")
-	eventually(t, "the pool names the obstacle", func() bool { return strings.Contains(p.Obstacle(edited.Provider, true), "earlier settings") })
+	eventually(t, "the pool names the obstacle", func() bool { return strings.Contains(p.Obstacle(edited.Provider, true).What, "earlier settings") })
 	waiting := edited.start(t.Context(), edited.plan(runner.Converge, `{"name": "waiting"}`, "Create"))
 	subjectWith("third", "b").converge(`{"name": "elsewhere"}`, "Create")
 	select {
@@ -106,13 +106,68 @@ func TestPastTheMemoryLimitAnUnusedProcessGoesAndOneAtWorkStays(t *testing.T) {
 	first := p.pid(providerWith("first"))
 	slow := p.hang("slow", "hang")
 	awaitExit(t, first)
-	if what := p.Obstacle(providerWith("first"), false); !strings.Contains(what, "--provider-memory") {
+	if what := p.Obstacle(providerWith("first"), false).What; !strings.Contains(what, "--provider-memory") {
 		t.Errorf("while another process is at work, a new one waits for %q", what)
 	}
 	p.write("slow.release", "")
 	check(t, <-slow.result)
-	eventually(t, "there is room", func() bool { return p.Obstacle(providerWith("first"), false) == "" })
+	eventually(t, "there is room", func() bool { return p.Obstacle(providerWith("first"), false).What == "" })
 	awaitExit(t, slow.pid)
+}
+
+func TestAProcessThatIsNeverIdleGivesWayToThoseThatWaitForMemory(t *testing.T) {
+	p := newPooled(t, pool.Options{MostMemory: 1, Patience: time.Millisecond})
+	providerWith := func(token any) *runner.Provider {
+		return p.providerWith(testProvider, "", fmt.Sprintf(`{"root": %q, "token": "%v"}`, p.world, token))
+	}
+	useIfAllowed := func(provider *runner.Provider) bool {
+		return p.Obstacle(provider, false).What == "" && p.pid(provider) > 0
+	}
+	busy, waiting := providerWith("busy"), providerWith("waiting")
+	eventually(t, "the other has its turn", func() bool {
+		useIfAllowed(busy)
+		return useIfAllowed(waiting)
+	})
+
+	for i := range 20 {
+		p.Obstacle(providerWith(i), false)
+	}
+	if last := p.Obstacle(providerWith("late"), false); last.Again <= time.Second {
+		t.Errorf("the last of a long line asks again after %v", last.Again)
+	}
+}
+
+func TestLongChangesOneAfterAnotherDoNotKeepAnotherProcessWaitingForEver(t *testing.T) {
+	p := newPooled(t, pool.Options{LongChange: 50 * time.Millisecond})
+	open := func(tenant string) *pool.Session {
+		provider := p.provider(testProvider)
+		provider.Tenant = tenant
+		session, err := p.Open(t.Context(), pool.Use{Provider: provider})
+		check(t, err)
+		t.Cleanup(session.Close)
+		return session
+	}
+	busy, neighbour := open("busy"), open("neighbour")
+	results := map[string]<-chan pool.Exchange{}
+	create := func(session *pool.Session, name string) {
+		results[name] = p.create(t.Context(), session, name)
+		time.Sleep(time.Second) // it has begun and is long by then, or is in line
+	}
+	finish := func(name string) {
+		p.awaitFault(name)
+		p.write(name+".release", "")
+		check(t, (<-results[name]).Err)
+	}
+	create(busy, "first")
+	p.awaitFault("first")
+	create(neighbour, "waiting")
+	create(busy, "second")
+	p.awaitFault("second")
+	finish("first")
+	create(busy, "third")
+	finish("second")
+	finish("waiting")
+	finish("third")
 }
 
 func TestAnUnsharedProcessWaitsForItsOwnPredecessorAndNoOther(t *testing.T) {

@@ -262,6 +262,21 @@ func TestAPreviewOfALotaProviderPlansItsObjectsOrSaysThatItHasNot(t *testing.T) 
 	}
 }
 
+func TestAPreviewFollowsAConfigMapThatATemplateNames(t *testing.T) {
+	s := lab.Quick(t)
+	const settings = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: zone-red}, data: {%s: UTC}}\n"
+	s.Apply(fmt.Sprintf(settings, "zone"))
+	const spec = `allowedNamespaces: ['*'], env: [{name: ZONE, valueFrom: {configMapKeyRef: {name: "zone-{{ .namespace.labels.account }}", key: zone}}}]`
+	provider := s.Provider("random", spec)
+	s.Handle("RandomPet", "pet").In(s.NewTeam("red")).Put("provider: $NS/random").AwaitReady()
+	time.Sleep(2 * time.Second) // a preview must be younger than the admission policy
+	u := userOf(t, s)
+	u.stdin = fmt.Sprintf(settings, "sone")
+	wantResults(t, u.previewOf(2, "-f", "-"), "random None NotPreviewed")
+	u.stdin = fmt.Sprintf(settings, "sone") + manifest(provider, "", "name: random, version: 3.9.0, "+spec)
+	wantIn(t, u.exits(1, "plan", "-f", "-").out, "pet", `the key "zone"`)
+}
+
 func TestAPreviewTellsNobodyWhetherAGuessAboutASecretIsRight(t *testing.T) {
 	s := lab.Quick(t)
 	s.Provider("random")

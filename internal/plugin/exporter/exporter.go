@@ -227,7 +227,7 @@ func (m *module) link(b *block) (arguments []string, sources []*block) {
 		if from.ResourceRef == nil {
 			continue
 		}
-		source := m.blocks[object.RefKey(b.Object.Namespace, from.ResourceRef.ObjectRef)]
+		source := m.blocks[object.SourceKey(b.Object.Namespace, *from.ResourceRef)]
 		if source == nil {
 			continue
 		}

@@ -46,8 +46,7 @@ func (o offline) Object(key object.Key) (*inputs.Foreseen, error) {
 // checkSources reports whether the kinds and keys of an object's sources are right, naming the field of each that is not.
 func (v *validation) checkSources(ctx context.Context, s *subject, o *object.Object) (right bool) {
 	right = true
-	refer := func(field string, ref v1alpha1.ObjectRef) {
-		key := object.RefKey(o.Namespace, ref)
+	refer := func(field string, key object.Key) {
 		if _, err := v.attributesOf(ctx, key); err != nil {
 			v.report(s, "%s.kind: %v", field, err)
 			right = false
@@ -73,11 +72,11 @@ func (v *validation) checkSources(ctx context.Context, s *subject, o *object.Obj
 		field := fmt.Sprintf("spec.valuesFrom[%d]", i)
 		take(field+".secretKeyRef", from.SecretKeyRef, object.SecretKey)
 		if take(field+".configMapKeyRef", from.ConfigMapKeyRef, object.ConfigMapKey); from.ResourceRef != nil {
-			refer(field+".resourceRef", from.ResourceRef.ObjectRef)
+			refer(field+".resourceRef", object.SourceKey(o.Namespace, *from.ResourceRef))
 		}
 	}
 	for i, ref := range o.Spec.DependsOn {
-		refer(fmt.Sprintf("spec.dependsOn[%d]", i), ref)
+		refer(fmt.Sprintf("spec.dependsOn[%d]", i), object.RefKey(o.Namespace, ref))
 	}
 	if cycle := object.FindCycle(s.key, v.referencesOf); cycle != nil {
 		v.report(s, "it waits for %s, which leads back to it", cycle[1])

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/lota-operator/lota/internal/runner"
 )
 
 // restTime is how long a process must have been unused before an object that can wait has it stopped. The next of its own may be on its way.
@@ -17,24 +15,6 @@ const restTime = time.Second
 
 // firstSize is what a process is taken to need until one of its binary has been measured.
 const firstSize = 256 << 20
-
-// Obstacle returns what a provider's next call, or with change its next change, would have to wait for, or "". An operation that has begun is never refused.
-func (p *Pool) Obstacle(provider *runner.Provider, change bool) string {
-	r, err := recipeOf(provider, p.everything)
-	if err != nil || provider.Process.Private {
-		return ""
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	switch busy := p.turns.inALongChange(r); {
-	case change && busy != nil && !busy.takesChangesOf(r):
-		return "the end of a change that another of its processes is making, such as one with earlier settings"
-	case !change && p.serving[r.key] == nil && p.starting[r.key] == nil && !p.makeRoom(r, restTime):
-		return "memory, since the processes of other providers or accounts take all of the operator's --provider-memory"
-	default:
-		return ""
-	}
-}
 
 // makeRoom retires the processes that have been unused for longest, and for at least so long, until one more fits. It reports whether that does.
 // One always does if it would be alone. The lock is held.

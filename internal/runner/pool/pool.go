@@ -46,6 +46,8 @@ type Options struct {
 	LongChange time.Duration
 	// MostMemory is the bytes that all processes together are kept within. Default: no limit.
 	MostMemory int64
+	// Patience is how long the first that waits for memory does so before a busy process has to give way. Default: 10 seconds.
+	Patience time.Duration
 	// StopGrace is how long an interrupted provider has to return what it has
 	// done so far, before it is killed. Default: supervisor.InterruptGrace.
 	StopGrace time.Duration
@@ -72,6 +74,8 @@ type Pool struct {
 	// alive has the processes that are configured, and sizes the memory that one of each binary has last had.
 	alive map[*process]bool
 	sizes map[string]int64
+	// line has those that wait for memory, in the order in which they came.
+	line []*waiter
 }
 
 // scope is what some processes live for: the whole pool, or one operation.
@@ -103,6 +107,7 @@ func New(options Options) *Pool {
 	options.MaxAgeAfterError = cmp.Or(options.MaxAgeAfterError, time.Minute)
 	options.IdleTime = cmp.Or(options.IdleTime, 5*time.Minute)
 	options.LongChange = cmp.Or(options.LongChange, 2*time.Second)
+	options.Patience = cmp.Or(options.Patience, 10*time.Second)
 	options.StopGrace = cmp.Or(options.StopGrace, supervisor.InterruptGrace)
 	return &Pool{
 		options: options, everything: newScope(context.Background(), ""),
@@ -181,6 +186,7 @@ func (p *Pool) Validate(ctx context.Context, provider *runner.Provider) (warning
 func (p *Pool) start(r recipe) *process {
 	if p.starting[r.key] == nil {
 		p.makeRoom(r, 0)
+		p.leaveLine(r.key)
 		next := &process{pool: p, recipe: r, ready: make(chan struct{}), drained: make(chan struct{})}
 		p.starting[r.key] = next
 		delay := time.Until(p.setbacks[r.key].until)

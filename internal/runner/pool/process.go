@@ -35,6 +35,8 @@ type process struct {
 	mustStop bool
 	// unwanted says that it is to be retired as soon as it has started.
 	unwanted bool
+	// givesWay says that others have waited long for its memory.
+	givesWay bool
 }
 
 func (s *process) scope() *scope { return s.recipe.key.scope }

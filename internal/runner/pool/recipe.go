@@ -15,6 +15,8 @@ type recipe struct {
 	*runner.Provider
 	settings *tfplugin.DynamicValue
 	key      key
+	// bare says that its provider takes no settings at all, and is given nothing else.
+	bare bool
 }
 
 // key is equal for recipes that can share a process.
@@ -34,7 +36,8 @@ func recipeOf(provider *runner.Provider, s *scope) (recipe, error) {
 	if level := provider.Process.LogLevel; level != "" { // a log is one provider's
 		k.log = level + " " + provider.Name
 	}
-	return recipe{Provider: provider, settings: settings, key: k}, err
+	bare := len(provider.Package.Settings.Fields)+len(provider.Env)+len(provider.AllowedPaths)+len(cloudsOf(provider)) == 0
+	return recipe{Provider: provider, settings: settings, key: k, bare: bare}, err
 }
 
 func (r recipe) maxAge() time.Duration { return cmp.Or(r.Process.MaxAge, runner.DefaultMaxAge) }

@@ -19,6 +19,8 @@ type turns struct {
 // turn is one call that applies a change.
 type turn struct {
 	recipe recipe
+	// came is when it was put in line.
+	came time.Time
 	// process and began are set once it has begun.
 	process *process
 	began   time.Time
@@ -29,11 +31,11 @@ type turn struct {
 // begin starts a change, and returns the process to make it in: the given one, or a predecessor
 // that is in a long change. Or it puts the change in line and returns nil. Either way, end must follow.
 func (all *turns) begin(t *turn, in *process) *process {
-	if busy := all.inALongChange(t.recipe); busy != nil && busy.takesChangesOf(t.recipe) {
+	if busy := all.taker(t.recipe); busy != nil {
 		in = busy
 	} else if all.heldUp(t, in) || all.behind(t) {
 		if !slices.Contains(all.line, t) {
-			all.line = append(all.line, t)
+			t.came, all.line = time.Now(), append(all.line, t)
 		}
 		return nil
 	}
@@ -65,6 +67,20 @@ func (all *turns) inALongChange(r recipe) *process {
 	return nil
 }
 
+// taker returns the process that is in a long change, if it can make a recipe's changes too. Where another process
+// waits, it takes them only until those that it was in by then have ended. Or the other could wait for ever.
+func (all *turns) taker(r recipe) *process {
+	busy := all.inALongChange(r)
+	if busy == nil || !busy.takesChangesOf(r) {
+		return nil
+	}
+	first := slices.IndexFunc(all.line, func(t *turn) bool { return t.recipe.key != r.key && t.recipe.takesTurnsWith(r) })
+	if first >= 0 && !slices.ContainsFunc(all.applying, func(t *turn) bool { return t.process == busy && t.began.Before(all.line[first].came) }) {
+		return nil
+	}
+	return busy
+}
+
 // heldUp reports whether another process is in a change.
 func (all *turns) heldUp(t *turn, in *process) bool {
 	return slices.ContainsFunc(all.applying, func(other *turn) bool { return other.process != in && other.recipe.takesTurnsWith(t.recipe) })
@@ -84,9 +100,9 @@ func (all *turns) behind(t *turn) bool {
 }
 
 // takesTurnsWith is true for equal settings, and for one account of one provider before and after an edit.
-// Operations that were asked not to share a process do not wait for others either.
+// Operations that were asked not to share a process do not wait for others either. Nor do those that can reach no server.
 func (r recipe) takesTurnsWith(other recipe) bool {
-	if r.key.scope != other.key.scope && (r.Process.Private || other.Process.Private) {
+	if r.key.scope != other.key.scope && (r.Process.Private || other.Process.Private) || r.key != other.key && r.bare && other.bare {
 		return false
 	}
 	return r.key.digest == other.key.digest || r.Name != "" && r.Name == other.Name && r.Account == other.Account

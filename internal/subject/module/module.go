@@ -198,7 +198,7 @@ func (c call) connected(ctx context.Context, bindings []state.Binding, record st
 			return c
 		}
 		providers, all = append(providers, p), append(all, b.Name, p.Place.Arguments, p.Place.Env)
-		endpoint, server = append(endpoint, b.Name, p.Place.Endpoint), append(server, b.Name, p.Place.Server)
+		endpoint, server = append(endpoint, b.Name, p.Place.Endpoint), append(server, b.Name, p.Place.ServerAndAccount())
 	}
 	c.about.Providers, c.about.Settings = providers, ledger.Settings{Arguments: document.Marshal(all), Endpoint: endpoint, Server: server}
 	return c

@@ -1,0 +1,103 @@
+package pool
+
+import (
+	"slices"
+	"time"
+
+	"github.com/lota-operator/lota/internal/runner"
+)
+
+const (
+	// The first few in the line for memory ask again after lookAgain, and each further few after that much more, up to longestWait.
+	few, lookAgain, longestWait = 4, time.Second, 30 * time.Second
+	// lateBy is how long after its wait a place in line is still kept.
+	lateBy = 5 * time.Second
+)
+
+// waiter is a process that is wanted, and for which there has been no memory. Its objects ask again and again, and hold nothing meanwhile.
+type waiter struct {
+	key key
+	// until is when it is forgotten, unless it has been asked for again.
+	until time.Time
+	// firstSince is when it came to be the first in line, or has last made another process give way.
+	firstSince time.Time
+	// admitted lasts until it starts, since an object with several providers may have to wait for another.
+	admitted bool
+}
+
+// Obstacle returns what a provider's next call, or with change its next change, would have to wait for. An operation that has begun is never refused.
+func (p *Pool) Obstacle(provider *runner.Provider, change bool) runner.Obstacle {
+	r, err := recipeOf(provider, p.everything)
+	if err != nil || provider.Process.Private {
+		return runner.Obstacle{}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !change {
+		if wait := p.waitForMemory(r); wait > 0 {
+			return runner.Obstacle{What: "memory, since the processes of other providers or accounts take all of the operator's --provider-memory", Again: wait}
+		}
+	} else if p.turns.inALongChange(r) != nil && p.turns.taker(r) == nil {
+		// Here each look costs a plan.
+		return runner.Obstacle{What: "the end of a change that another of its processes is making, such as one with earlier settings", Again: 2 * lookAgain}
+	}
+	return runner.Obstacle{}
+}
+
+// waitForMemory returns when to ask again for a recipe's process, or 0 if that may be used. First come is first served. The lock is held.
+func (p *Pool) waitForMemory(r recipe) time.Duration {
+	running := p.serving[r.key]
+	if running != nil && !running.givesWay || p.starting[r.key] != nil {
+		return 0
+	}
+	now := time.Now()
+	w, ahead := p.placeInLine(r.key, now)
+	switch wait := min(lookAgain*time.Duration(1+ahead/few), longestWait); {
+	case running != nil && ahead == 0:
+		running.givesWay = false
+		p.leaveLine(r.key)
+		return 0
+	case w.admitted || running == nil && ahead < few && p.makeRoom(r, restTime):
+		w.admitted, w.until = true, now.Add(longestWait+lateBy)
+		return 0
+	default:
+		if w.until = now.Add(wait + lateBy); ahead > 0 || w.firstSince.IsZero() {
+			w.firstSince = now
+		} else if now.Sub(w.firstSince) >= p.options.Patience {
+			w.firstSince = now
+			p.askToGiveWay()
+		}
+		return wait
+	}
+}
+
+// placeInLine returns a key's waiter, which it adds if need be, and how many wait ahead of it.
+func (p *Pool) placeInLine(k key, now time.Time) (_ *waiter, ahead int) {
+	p.line = slices.DeleteFunc(p.line, func(w *waiter) bool { return now.After(w.until) })
+	for _, w := range p.line {
+		if w.key == k {
+			return w, ahead
+		} else if !w.admitted {
+			ahead++
+		}
+	}
+	p.line = append(p.line, &waiter{key: k})
+	return p.line[len(p.line)-1], ahead
+}
+
+func (p *Pool) leaveLine(k key) {
+	p.line = slices.DeleteFunc(p.line, func(w *waiter) bool { return w.key == k })
+}
+
+// askToGiveWay sends the new work of the oldest shared process to the end of the line, so that it falls idle. A busy one never would.
+func (p *Pool) askToGiveWay() {
+	var oldest *process
+	for k, s := range p.serving {
+		if k.scope == p.everything && !s.givesWay && (oldest == nil || s.born.Before(oldest.born)) {
+			oldest = s
+		}
+	}
+	if oldest != nil {
+		oldest.givesWay = true
+	}
+}
