@@ -6,6 +6,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -42,7 +43,7 @@ func (r *run) Offer(ctx context.Context) error {
 	failed := problem.From(cmp.Or(err, specErr), v1alpha1.ReasonInstallFailed)
 	if failed != nil {
 		if served.Trouble, err = failed.Reason, failed; served.Version != nil && failed.Reason != v1alpha1.ReasonProgressing {
-			failed.Cause += ". The last good version is served meanwhile"
+			failed.Cause = strings.TrimSuffix(failed.Cause, ".") + ". The last good version is served meanwhile"
 		}
 	}
 	if served.Revisions == nil {

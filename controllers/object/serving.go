@@ -2,9 +2,11 @@ package object
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/controllers/internal/cluster"
@@ -114,8 +116,14 @@ func (c *Controller) defineModule(ctx context.Context, kind *kinds.Kind, env sub
 		absent.Refusal = problem.Invalid("spec.moduleRef: name one of %s, such as %s", problem.NameSome(allowing), allowing[0].Ref()).
 			Advise("Or ask their owner to give just one of them spec.default: true.")
 	default:
-		absent.Refusal = problem.New(v1alpha1.ReasonProviderNotAllowed, "No LotaModule of the kind %s serves the namespace %s", kind.Kind, key.Namespace).
+		refusal := problem.New(v1alpha1.ReasonProviderNotAllowed, "No LotaModule of the kind %s serves the namespace %s", kind.Kind, key.Namespace).
 			Advise("Ask an administrator to add the namespace to its spec.allowedNamespaces.")
+		if i := slices.IndexFunc(modules, func(m v1alpha1.LotaModule) bool { return m.Spec.NamespaceSelector != nil }); i >= 0 {
+			refusal.Cause += fmt.Sprintf(". %s serves those whose labels match: %s",
+				object.ModuleKey(modules[i].Namespace, modules[i].Name), metav1.FormatLabelSelector(modules[i].Spec.NamespaceSelector))
+			refusal.Advise("Ask an administrator to label the namespace, or to add it to spec.allowedNamespaces.")
+		}
+		absent.Refusal = refusal
 	}
 	return absent, nil
 }

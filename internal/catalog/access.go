@@ -3,7 +3,10 @@ package catalog
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -60,11 +63,28 @@ func SuspendedBy(key object.Key) *problem.Problem {
 
 // Admit returns a problem unless a LotaProvider or a LotaModule with this audience serves a namespace.
 func (c *Catalog) Admit(key object.Key, audience object.Audience, namespace string) *problem.Problem {
-	if !audience.Has(namespace, c.Labels) {
-		return problem.New(v1alpha1.ReasonProviderNotAllowed, "%s does not serve the namespace %s", key, namespace).
-			Advise("Ask its owner to add the namespace to spec.allowedNamespaces, or to label it for spec.namespaceSelector.")
+	if audience.Has(namespace, c.Labels) {
+		return c.Withholds(key, namespace)
 	}
-	return c.Withholds(key, namespace)
+	refusal := problem.New(v1alpha1.ReasonProviderNotAllowed, "%s does not serve the namespace %s", key, namespace)
+	if audience.Selector == nil {
+		return refusal.Advise("Ask its owner to add the namespace to spec.allowedNamespaces.")
+	}
+	refusal.Cause += ", whose labels do not match its spec.namespaceSelector: " + metav1.FormatLabelSelector(audience.Selector)
+	return refusal.Advise("Ask an administrator to label the namespace, or to add it to spec.allowedNamespaces.")
+}
+
+// namesake returns a LotaProvider of a name, in any namespace, that serves a namespace.
+func (c *Catalog) namesake(name, namespace string) (object.Key, bool) {
+	c.mu.RLock()
+	keys := slices.Collect(maps.Keys(c.providers))
+	c.mu.RUnlock()
+	for _, key := range slices.SortedFunc(slices.Values(keys), object.CompareKeys) {
+		if p := c.Get(key); key.Name == name && p != nil && object.AudienceOfProvider(p.LotaProvider).Has(namespace, c.Labels) {
+			return key, true
+		}
+	}
+	return object.Key{}, false
 }
 
 // AdmitResource returns the schema of an object's type if it may use its LotaProvider, which
@@ -73,7 +93,11 @@ func (c *Catalog) AdmitResource(o *object.Object, p *Provider, t tfschema.TypeNa
 	key := o.Provider()
 	own := state.Binding{Provider: key}
 	if p == nil {
-		return nil, NotReady(own, "does not exist").Advise("Create it, or correct spec.provider.")
+		missing := NotReady(own, "does not exist").Advise("Create it, or correct spec.provider.")
+		if other, found := c.namesake(key.Name, o.Namespace); found {
+			missing.Advise("Did you mean %s, which serves this namespace? Write that in spec.provider, or create the LotaProvider.", other.Ref())
+		}
+		return nil, missing
 	}
 	switch refusal := c.Admit(key, object.AudienceOfProvider(p.LotaProvider), o.Namespace); {
 	case refusal != nil:

@@ -143,7 +143,9 @@ func argumentsOf(crd *apiextensionsv1.CustomResourceDefinition) *shape {
 }
 
 // CanShare reports whether a kind's field share is LOTA's. It needs no schema, which the operator's cache does not hold.
-func CanShare(installed metav1.Object) bool { return installed.GetAnnotations()[v1alpha1.AnnotationOwnShare] == "" }
+func CanShare(installed metav1.Object) bool {
+	return installed.GetAnnotations()[v1alpha1.AnnotationOwnShare] == ""
+}
 
 // setArguments replaces a CRD's arguments by as much of these as the budget allows.
 func setArguments(crd *apiextensionsv1.CustomResourceDefinition, arguments *shape) {

@@ -67,6 +67,9 @@ func fixedPath(name string) document.Path {
 // checkTemplate tries a template on a made-up object. Whether it gives a number or a boolean can depend on the real one's name.
 func checkTemplate(field string, path document.Path, text string, module *tfmodule.Module) (*template, error) {
 	t, err := parseTemplate(field, text)
+	if err == nil {
+		err = t.checkNames(append([]string{".object.name", ".object.namespace"}, namespaceNames...)...)
+	}
 	if err != nil || t.readsNamespace {
 		return t, err
 	}

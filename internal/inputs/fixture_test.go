@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/kubernetes/typed/core/v1/fake"
@@ -65,7 +66,8 @@ func newResolver() *Resolver {
 	}
 	core := &fake.FakeCoreV1{Fake: &clienttesting.Fake{}}
 	core.AddReactor("*", "*", clienttesting.ObjectReaction(stored))
-	return &Resolver{Core: kinds.Core{Client: core}, Objects: objects{}, Records: state.NewRecords(core.Secrets("lota-system"), "lota-system"), Redactor: &redact.Redactor{}}
+	noKinds := func() []schema.GroupKind { return nil }
+	return &Resolver{Kinds: noKinds, Core: kinds.Core{Client: core}, Objects: objects{}, Records: state.NewRecords(core.Secrets("lota-system"), "lota-system"), Redactor: &redact.Redactor{}}
 }
 
 // withSpec returns an object whose spec has these fields, in YAML's flow style.

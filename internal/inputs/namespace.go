@@ -21,6 +21,8 @@ import (
 // plainValue matches what can stand in a URL, in JSON, in a list of options or in a path, and be nothing but a value there.
 var plainValue = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@+-]{0,252}$`)
 
+var namespaceNames = []string{".namespace.name", ".namespace.labels", ".namespace.annotations"}
+
 // scopeOf returns a namespace as templates see it. They do not see a label or an annotation that is empty, or is no plain value.
 func scopeOf(namespace object.Namespace) document.Object {
 	plain := func(all map[string]string) document.Object {
@@ -94,7 +96,10 @@ func IsTemplated(spec *v1alpha1.LotaProviderSpec) (templated bool) {
 // CheckTemplated finds the mistakes in such settings that are the same for every namespace.
 func CheckTemplated(spec *v1alpha1.LotaProviderSpec, block *tfschema.Block) (err error) {
 	templatesIn(spec, func(field string, text *string, _ bool) {
-		err = cmp.Or(err, checkNamespaceTemplate(field, *text))
+		t, unfit := parseTemplate(field, *text)
+		if err = cmp.Or(err, unfit); err == nil {
+			err = t.checkNames(namespaceNames...)
+		}
 	})
 	for i, s := range slices.Concat(spec.Schema, spec.Env) {
 		switch {
@@ -112,20 +117,6 @@ func CheckTemplated(spec *v1alpha1.LotaProviderSpec, block *tfschema.Block) (err
 		}
 	}
 	return err
-}
-
-func checkNamespaceTemplate(field, text string) error {
-	t, err := parseTemplate(field, text)
-	if err != nil || t.movesDot {
-		return err
-	}
-	scope := scopeOf(object.Namespace{})
-	for _, names := range t.fields {
-		if len(names) > 0 && names[0] != "namespace" || len(names) > 1 && scope[names[1]] == nil {
-			return problem.Invalid("%s: there is no .%s, only .namespace.name, .namespace.labels and .namespace.annotations", field, strings.Join(names, "."))
-		}
-	}
-	return nil
 }
 
 // ForNamespace returns a LotaProvider with what its templates give for a namespace in their place, and those texts.

@@ -117,6 +117,10 @@ func (r *Resolver) Resolve(ctx context.Context, o *object.Object, resource *tfsc
 	if in.output, err = checkOutput(o.Spec.WriteSecret); err != nil {
 		return nil, err
 	}
+	// A mistake in the Secret does not keep a resource that exists from being looked after.
+	if err := in.output.checkNames(resource.Block); err != nil && (!r.HasState || r.Foresight != nil) && !r.TakeUnready {
+		return nil, err
+	}
 	if text := o.Spec.Lifecycle.ExpectID; text != "" {
 		if in.expectID, err = parseTemplate("spec.lifecycle.expectID", text); err != nil {
 			return nil, err

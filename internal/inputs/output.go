@@ -44,6 +44,22 @@ func checkOutput(spec *v1alpha1.WriteSecret) (output, error) {
 	return templates, nil
 }
 
+// checkNames finds what would fail only once the resource has been made. A module's block has its outputs by their names alone.
+func (o output) checkNames(block *tfschema.Block) error {
+	for _, key := range slices.Sorted(maps.Keys(o)) {
+		t := o[key]
+		if err := t.checkNames(".attributes", ".inputs"); err != nil {
+			return err
+		}
+		for _, path := range t.attributes {
+			if _, err := block.Locate(path[:min(len(path), 1)]); err != nil && !t.movesDot {
+				return problem.Invalid("%s: .attributes.%v", t.field, err)
+			}
+		}
+	}
+	return nil
+}
+
 // OutputOnly returns inputs that serve for SecretData alone, or an error if a template may read a source.
 func OutputOnly(spec *v1alpha1.WriteSecret) (*Inputs, error) {
 	if err := new(budget).spendOnTemplates(nil, spec); err != nil {

@@ -88,6 +88,7 @@ func TestAMistakeThatNoNamespaceCouldMendIsFoundAtOnce(t *testing.T) {
 	for fields, want := range map[string]string{
 		`env: [{name: A, template: "{{ .namespace.label.team }}"}]`:                         "there is no .namespace.label.team",
 		`env: [{name: A, valueFrom: {secretKeyRef: {name: "{{ .object.name }}", key: k}}}]`: "there is no .object.name",
+		`env: [{name: A, template: "{{ .namespace.labels.cost-center }}"}]`:                 "write index",
 		`env: [{name: A, template: "{{ .namespace.name }}"}, {name: A, value: b}]`:          "A is set twice",
 		`env: [{name: A, template: "{{ with .namespace }}{{ .labels.a }}{{ end }}"}]`:       "",
 	} {

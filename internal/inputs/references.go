@@ -39,7 +39,7 @@ func (r *Resolver) recordOf(ctx context.Context, field string, key object.Key) (
 	case err != nil:
 		return nil, fmt.Errorf("reading %s: %w", key, err)
 	case source == nil:
-		return nil, r.missing(key)
+		return nil, cmp.Or(r.checkKind(key), waiting("Waiting for %s, which does not exist", key))
 	case source.Terminating() && !r.TakeUnready:
 		return nil, waiting("Waiting for %s, which is being deleted", key)
 	}
@@ -125,17 +125,19 @@ func (r *Resolver) oldCopies() (keys []string) {
 	return slices.Compact(keys)
 }
 
-func (r *Resolver) missing(key object.Key) error {
+// checkKind returns a problem if the kind of a missing object is missing too.
+func (r *Resolver) checkKind(key object.Key) error {
+	if r.Kinds == nil {
+		return nil
+	}
 	var names []string
 	elsewhere := ""
-	if r.Kinds != nil {
-		for _, kind := range r.Kinds() {
-			if kind.Kind == key.Kind && kind.Group == key.Group {
-				return waiting("Waiting for %s, which does not exist", key)
-			}
-			if names = append(names, kind.Kind); kind.Kind == key.Kind {
-				elsewhere = max(elsewhere, kind.Group)
-			}
+	for _, kind := range r.Kinds() {
+		if kind.Kind == key.Kind && kind.Group == key.Group {
+			return nil
+		}
+		if names = append(names, kind.Kind); kind.Kind == key.Kind {
+			elsewhere = max(elsewhere, kind.Group)
 		}
 	}
 	slices.Sort(names)

@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -71,8 +72,8 @@ func (r *Resolver) readShared(ctx context.Context, namespace, field string, key 
 	source, err := r.Objects.Get(ctx, key)
 	if err != nil {
 		return value{}, fmt.Errorf("reading %s: %w", key, err)
-	} else if source == nil {
-		return value{}, refusal
+	} else if source == nil { // anyone can list the kinds
+		return value{}, cmp.Or[error](r.checkKind(key), refusal)
 	}
 	var shared []document.Path
 	for _, text := range source.SharedWith(namespace, r.Labels) {

@@ -3,6 +3,7 @@ package inputs
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	texttemplate "text/template"
 	"text/template/parse"
@@ -59,7 +60,22 @@ func parseTemplate(field, text string) (*template, error) {
 
 func (t *template) invalid(err error) error {
 	message := strings.NewReplacer("template: :", "line ", `executing "" `, "").Replace(err.Error())
+	if strings.Contains(message, "bad character") {
+		message += `. For a key with a dash, a dot or a slash, write index .the.map "the-key"`
+	}
 	return problem.Invalid("%s: %s", t.field, message)
+}
+
+// checkNames finds a name that a scope could never have. Each known path is one that it has, and may hold anything.
+func (t *template) checkNames(known ...string) error {
+	for _, names := range t.fields {
+		named := "." + strings.Join(names, ".") + "."
+		fits := func(path string) bool { return strings.HasPrefix(named, path+".") || strings.HasPrefix(path, named) }
+		if len(names) > 0 && !t.movesDot && !slices.ContainsFunc(known, fits) {
+			return problem.Invalid("%s: there is no %s, only %s", t.field, strings.TrimSuffix(named, "."), strings.Join(known, ", "))
+		}
+	}
+	return nil
 }
 
 // inspect refuses what could run for ever, and notes which inputs are read.

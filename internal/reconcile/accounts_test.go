@@ -48,7 +48,7 @@ func TestANamespaceWithAnotherAccountHasAnotherServer(t *testing.T) {
 				deleted, edited := w.ready(sim.Role, "red/deleted", "name: deleted", never), w.ready(sim.Role, "red/edited", "name: edited", never)
 				w.Calls = nil
 				w.Label("red", "account", "the-second")
-				deleted.Delete().Await(waits, "another server")
+				deleted.Delete().Await(waits, "another server", "labels and annotations")
 				edited.set("size: big").Await(waits)
 				w.RunFor(time.Hour)
 				equal(t, "the calls", w.calls(), "")
@@ -218,4 +218,14 @@ func TestAShareThatCannotBeMeantIsRefused(t *testing.T) {
 	private.AwaitReady()
 	w.CRD.KeepsUnknown = true
 	private.Delete().AwaitGone()
+}
+
+func TestANewcomersMistakesAreNamedBeforeAnythingIsMade(t *testing.T) {
+	w := alone(t)
+	w.Put("SimPet", "attribute", `writeSecret: {name: a, data: {a: "{{ .attributes.reslt }}"}}`).Await(v1alpha1.ReasonInvalidSpec, "did you mean result?")
+	w.Put("SimPet", "root", `writeSecret: {name: b, data: {a: "{{ .attribute.result }}"}}`).Await(v1alpha1.ReasonInvalidSpec, "there is no .attribute.result")
+	w.Put("SimPet", "red/unqualified", "provider: sim").Await(v1alpha1.ReasonProviderNotReady, "Did you mean home/sim")
+	w.Provider("sim", "namespaceSelector: {matchLabels: {env: dev}}")
+	w.Put("SimPet", "red/unlabelled", "").Await(notAllowed, "env=dev")
+	equal(t, "the calls", w.calls(), "")
 }

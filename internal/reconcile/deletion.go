@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -47,6 +48,9 @@ func (a Assessor) assessDeletion(ctx context.Context, r Request, f findings, unr
 	case ledger.WaitForUsers:
 		inUse := problem.New(v1alpha1.ReasonInUse, "Deletion waits while these refer to it: %s", problem.NameSome(users)).
 			Advise("Delete them, or remove their references; without this object they would wait for it.")
+		if slices.ContainsFunc(users, func(user object.Key) bool { return user.Namespace != r.Object.Namespace }) {
+			inUse.Or("to stop waiting for other namespaces, remove spec.share.")
+		}
 		facts.InUse = false // a preview shows what follows the wait
 		if disposal = ledger.OnDelete(p.record.Ledger, facts); disposal == ledger.WaitForPolicy {
 			inUse.Cause += ". And onDelete is Block, so its resource is kept"

@@ -34,6 +34,7 @@ func (j job) explain(p plan, details map[ledger.Address]subject.Detail, record s
 		h := held{
 			Change: changes[cause][0], all: changes[cause], id: id, deleted: p.Goal == ledger.Destroy, laggards: p.laggards, objections: p.objections, authority: j.Terms.Authority,
 			key: j.key(), provider: j.Object.Provider(), record: j.Records.SecretKey(j.key()), intent: record.Facts().Intent, adopt: j.Words.Adopt,
+			byNamespace: slices.ContainsFunc(j.call.Providers, func(p subject.Provider) bool { return p.Account != "" }),
 		}
 		if h.doubts = record.Doubts(h.Address, p.Place); cause == ledger.OtherServer {
 			h.sameServer = j.sameServerAdvice(h.doubts)
@@ -73,6 +74,8 @@ type held struct {
 	// doubts are those about the server, and sameServer is the advice on ending them.
 	doubts     []ledger.Doubt
 	sameServer string
+	// byNamespace says that some of its providers' settings come from its namespace.
+	byNamespace bool
 }
 
 // who starts a sentence about the resources. It takes a verb in the singular, however many they are.
@@ -116,6 +119,9 @@ func (h held) goingOn() string {
 }
 
 func (h held) checkSettings() string {
+	if h.byNamespace {
+		return "Check the labels and annotations of the namespace, which pick its account, and put back any that was changed by mistake. If they are right: " + h.approve()
+	}
 	return fmt.Sprintf("Check the settings that %s gives its provider. If they are right: %s", h.provider, h.approve())
 }
 

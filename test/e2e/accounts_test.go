@@ -40,6 +40,8 @@ func TestOneProviderAndOneModuleServeEachTeamsLogin(t *testing.T) {
 		outsider := s.NewNamespace()
 		late := s.Handle("PostgresqlDatabase", "own").In(outsider).Put("provider: $NS/postgresql, name: $NS_late")
 		late.Await(v1alpha1.ReasonProviderNotAllowed, "spec.namespaceSelector")
+		s.App("app").In(outsider).Put("").Await(v1alpha1.ReasonProviderNotAllowed, "whose labels match: account")
+		s.App("app").In(outsider).Delete().AwaitGone()
 		s.Label(outsider, "account", "")
 		late.Await(v1alpha1.ReasonProviderNotAllowed, "lacks what a template needs", "account")
 		late.Delete().AwaitGone()
@@ -83,6 +85,8 @@ func TestWhatIsSharedReachesOnlyWhomItIsSharedWith(t *testing.T) {
 	plain.AwaitReady()
 	equal(t, "the plain value", plain.Field("status.attributes.keepers.taken"), "net-1")
 	outsider.Await(v1alpha1.ReasonWaitingForInput, "if there is one")
+	outsider.Put("provider: $NS/random, valuesFrom: [{targetPath: prefix, resourceRef: {namespace: $NS, kind: App, name: app, path: network}}]").
+		Await(v1alpha1.ReasonWaitingForInput, "set group to")
 	secret.Await(v1alpha1.ReasonWaitingForInput, "only by its own path")
 
 	source.Patch("spec: {share: [{namespaces: [%s], paths: [network, login.password]}]}", red)

@@ -46,7 +46,7 @@ func (f *Options) Flags() *pflag.FlagSet {
 	set.StringVar(&f.Install.Mirror, "provider-mirror", "", "a directory in Terraform's mirror layout, or an https URL, to use in place of registries")
 	set.StringSliceVar(&f.Install.Allowed, "allowed-providers", nil, "globs over the sources that may be installed, as [host/]namespace/type, such as hashicorp/* (default: all)")
 	set.StringVar(&f.Install.DataDir, "data-dir", "", "the cache of providers, their schemas and modules; what is in it needs no network (default: lota in the user's cache)")
-	set.StringVar(&f.Install.ModuleDir, "module-dir", "", "the folder under which a LotaModule may name a local path (default: it may not)")
+	set.StringVar(&f.Install.ModuleDir, "module-dir", "", "the folder under which a LotaModule may name a local path (default: none)")
 	set.StringVar(&f.WorkspaceDir, "workspace-dir", "", "where operations keep files that hold secrets; best in memory (default: workspaces in --data-dir)")
 	set.StringVar(&o.StateNamespace, "state-namespace", "", "the namespace of state records and Leases, which is created if it is missing (default: the pod's, else lota-system)")
 	set.StringVar(&f.store, "state-store", "", "a bucket that keeps every version of every record: s3://, gs://, azblob:// or file:// (default: none)")
@@ -56,7 +56,7 @@ func (f *Options) Flags() *pflag.FlagSet {
 	set.BoolVar(&o.Sandbox, "sandbox", true, "confine the CLI and providers with Landlock; without Landlock, only --sandbox=false serves other namespaces")
 	set.BoolVar(&o.InstallCRDs, "install-crds", true, "apply LOTA's own CRDs at start, and its admission policy if the operator may")
 	set.BoolVar(&o.GenerateRoles, "generate-roles", true, "write ClusterRoles for each provider's kinds")
-	set.BoolVar(&o.LeaderElect, "leader-elect", false, "work only while holding a Lease (default: on inside a cluster, and with --shard)")
+	set.BoolVar(&o.LeaderElect, "leader-elect", true, "work only while holding a Lease, so that a second operator waits")
 	set.StringVar(&o.Shard, "shard", "", "serve only the LotaProviders and LotaModules whose label "+v1alpha1.LabelShard+" has this value")
 	set.Var(&f.ProviderMemory, "provider-memory", "the memory of all providers' processes together, past which those that were used longest ago are stopped; 0 is no limit")
 	set.DurationVar(&o.TokenRenewal, "token-renewal", 10*time.Minute, "the age at which a token of a ServiceAccount is renewed, up to 30m; each lasts an hour")
@@ -81,9 +81,6 @@ func Parse(args []string) (*Options, error) {
 	f.Install.DataDir = cmp.Or(f.Install.DataDir, filepath.Join(cmp.Or(cache, os.TempDir()), "lota"))
 	f.WorkspaceDir = cmp.Or(f.WorkspaceDir, filepath.Join(f.Install.DataDir, "workspaces"))
 	o.StateNamespace = cmp.Or(o.StateNamespace, string(podNamespace), "lota-system")
-	if !set.Changed("leader-elect") {
-		o.LeaderElect = inCluster || o.Shard != ""
-	}
 	if !set.Changed("await-init") {
 		o.State.AwaitInit = inCluster && cmp.Or(f.kubeconfig, os.Getenv(clientcmd.RecommendedConfigPathEnvVar)) == ""
 	}

@@ -22,7 +22,7 @@ func TestWrongFlagsAreRefusedByName(t *testing.T) {
 }
 
 func TestDefaultsFollowFromOtherFlags(t *testing.T) {
-	f, err := Parse(strings.Fields("--shard eu --data-dir /cache --default-engine direct"))
+	f, err := Parse(strings.Fields("--data-dir /cache --default-engine direct"))
 	if err != nil {
 		t.Fatal(err)
 	}
