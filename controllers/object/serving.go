@@ -121,7 +121,7 @@ func (c *Controller) defineModule(ctx context.Context, kind *kinds.Kind, env sub
 		if i := slices.IndexFunc(modules, func(m v1alpha1.LotaModule) bool { return m.Spec.NamespaceSelector != nil }); i >= 0 {
 			refusal.Cause += fmt.Sprintf(". %s serves those whose labels match: %s",
 				object.ModuleKey(modules[i].Namespace, modules[i].Name), metav1.FormatLabelSelector(modules[i].Spec.NamespaceSelector))
-			refusal.Advise("Ask an administrator to label the namespace, or to add it to spec.allowedNamespaces.")
+			refusal = refusal.Advise("Ask an administrator to label the namespace, or to add it to spec.allowedNamespaces.")
 		}
 		absent.Refusal = refusal
 	}

@@ -13,11 +13,10 @@ import (
 	"github.com/lota-operator/lota/internal/plugin"
 )
 
-func flags(p *page) error {
+func flags(p *page) {
 	p.line("# The operator's flags")
 	p.block("`lota-operator --help` shows the same. The chart sets some from its [values](../install.md#helm), and takes the others in `extraArgs`.")
 	flagTable(p, new(options.Options).Flags())
-	return nil
 }
 
 func flagTable(p *page, set *pflag.FlagSet) {
@@ -41,7 +40,7 @@ func flagTable(p *page, set *pflag.FlagSet) {
 	})
 }
 
-func commands(p *page) error {
+func commands(p *page) {
 	root := plugin.Commands("", genericiooptions.IOStreams{})
 	p.line("# kubectl lota")
 	p.block("%s", plain(root.Long))
@@ -51,7 +50,6 @@ func commands(p *page) error {
 		p.row("[`"+cmd.Name()+"`](#"+cmd.Name()+")", plain(cmd.Short))
 	}
 	describe(p, root, "##")
-	return nil
 }
 
 func describe(p *page, parent *cobra.Command, heading string) {

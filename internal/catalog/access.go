@@ -95,7 +95,7 @@ func (c *Catalog) AdmitResource(o *object.Object, p *Provider, t tfschema.TypeNa
 	if p == nil {
 		missing := NotReady(own, "does not exist").Advise("Create it, or correct spec.provider.")
 		if other, found := c.namesake(key.Name, o.Namespace); found {
-			missing.Advise("Did you mean %s, which serves this namespace? Write that in spec.provider, or create the LotaProvider.", other.Ref())
+			missing = missing.Advise("Did you mean %s, which serves this namespace? Write that in spec.provider, or create the LotaProvider.", other.Ref())
 		}
 		return nil, missing
 	}

@@ -250,7 +250,7 @@ func (o *exporting) provider(ctx context.Context, key object.Key) (*usedProvider
 	if o.allNamespaces && inputs.IsTemplated(&provider.Spec) {
 		return nil, fmt.Errorf("%s has other settings for each namespace, so export one namespace at a time", key)
 	}
-	if p.Settings, err = o.cluster.settingsOf(ctx, o.resolver, provider, pkg.Settings, o.cluster.namespace); err != nil {
+	if p.Settings, err = o.settingsOf(ctx, o.resolver, provider, pkg.Settings, o.namespace); err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
 	o.used[key] = p

@@ -74,7 +74,7 @@ func TestTwoNamespacesOfOneAccountCannotHoldOneResource(t *testing.T) {
 }
 
 func TestAResourceStaysItsHoldersWhenTheNamespaceIsRelabelled(t *testing.T) {
-	aloneAndInAModule(t, func(t *testing.T, w world) {
+	aloneAndInAModule(t, func(_ *testing.T, w world) {
 		w.Provider("sim", hostOfTheAccount)
 		w.Label("red", "account", "one")
 		w.Label(sim.Home, "account", "one")

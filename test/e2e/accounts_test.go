@@ -13,7 +13,7 @@ import (
 const labelledTeams = "namespaceSelector: {matchExpressions: [{key: account, operator: Exists}]}"
 
 func TestOneProviderAndOneModuleServeEachTeamsLogin(t *testing.T) {
-	lab.OnBothEngines(t, func(t *testing.T, s *lab.Scenario) {
+	lab.OnBothEngines(t, func(_ *testing.T, s *lab.Scenario) {
 		s.Provider("postgresql", labelledTeams, fmt.Sprintf(`schema: [{name: host, value: 127.0.0.1}, {name: port, value: %d}, {name: sslmode, value: disable},
 			{name: superuser, value: false}, {name: username, template: "$NS_{{ .namespace.labels.account }}"},
 			{name: password, valueFrom: {secretKeyRef: {name: "login-{{ .namespace.labels.account }}", key: password}}}]`, s.Postgres.Port))

@@ -29,8 +29,8 @@ func newPooled(t *testing.T, options pool.Options) pooled {
 	return pooled{r, r.pool}
 }
 
-func pooledOnBothEngines(t *testing.T, options pool.Options, test func(*testing.T, pooled)) {
-	onEach(t, bothEngines, options, func(t *testing.T, r *rig) { test(t, pooled{r, r.pool}) })
+func pooledOnBothEngines(t *testing.T, test func(*testing.T, pooled)) {
+	onEach(t, bothEngines, pool.Options{}, func(t *testing.T, r *rig) { test(t, pooled{r, r.pool}) })
 }
 
 // pid returns the process that serves the provider now.
@@ -106,7 +106,7 @@ func TestEqualSettingsShareOneProcessConfiguredOnce(t *testing.T) {
 }
 
 func TestAKilledProviderHarmsOnlyItsOwnCalls(t *testing.T) {
-	pooledOnBothEngines(t, pool.Options{}, func(t *testing.T, p pooled) {
+	pooledOnBothEngines(t, func(t *testing.T, p pooled) {
 		other := pooled{&rig{t: t, engine: p.engine, cli: p.cli, world: t.TempDir()}, p.Pool}
 		victim, bystander := p.hang("victim", "hang"), other.hang("bystander", "hang")
 		later := p.resource("lotatest_fault")
@@ -121,7 +121,7 @@ func TestAKilledProviderHarmsOnlyItsOwnCalls(t *testing.T) {
 }
 
 func TestAnEndedContextWaitsForOtherCallsBeforeItStopsTheProvider(t *testing.T) {
-	pooledOnBothEngines(t, pool.Options{}, func(t *testing.T, p pooled) {
+	pooledOnBothEngines(t, func(t *testing.T, p pooled) {
 		late, patient := p.hang("late", "hang"), p.hang("patient", "hang")
 		late.cancel()
 		p.awaitSuccessor(late.pid)

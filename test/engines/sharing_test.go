@@ -17,7 +17,7 @@ import (
 
 func TestACredentialThatOutlivesMaxAgeNeverExpires(t *testing.T) {
 	const life = 4 * time.Second
-	pooledOnBothEngines(t, pool.Options{}, func(t *testing.T, p pooled) {
+	pooledOnBothEngines(t, func(t *testing.T, p pooled) {
 		p.process.MaxAge = time.Second
 		s := p.subject(p.providerWith(testProvider, "", fmt.Sprintf(`{"root": %q, "credential_seconds": %.0f}`, p.world, life.Seconds())), tfschema.Managed, "lotatest_entry")
 		s.converge(`{"name": "a"}`, "Create")
@@ -126,7 +126,7 @@ func TestAProvidersLogIsPassedOnAtItsLevelWithoutSecrets(t *testing.T) {
 }
 
 func TestACrashTellsNoCallTheSecretOfAnother(t *testing.T) {
-	pooledOnBothEngines(t, pool.Options{}, func(t *testing.T, p pooled) {
+	pooledOnBothEngines(t, func(t *testing.T, p pooled) {
 		bystander, culprit := p.hang("bystander", "hang"), p.resource("lotatest_fault")
 		culprit.Secrets = knowing("canary")
 		expectUnknownOutcome(t, culprit.tryConverge(`{"name": "canary", "on_create": "crash"}`, "Create"))

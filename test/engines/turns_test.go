@@ -38,7 +38,7 @@ func TestSiblingsThatShareAParentLoseNoUpdate(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			pooledOnBothEngines(t, pool.Options{}, func(t *testing.T, p pooled) {
+			pooledOnBothEngines(t, func(t *testing.T, p pooled) {
 				var creates sync.WaitGroup
 				for i := range entries {
 					s := p.subject(providerOf(p, i), tfschema.Managed, "lotatest_entry")
