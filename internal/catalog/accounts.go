@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -61,6 +62,12 @@ func (c *Catalog) ConnectFor(ctx context.Context, a *Accounts, namespace object.
 		a.Engine.Retire(old.Provider) // another namespace with these settings only gets a new process
 	}
 	return connection, nil
+}
+
+// IsFor reports whether the settings are of the account that a LotaProvider's templates give for a namespace.
+func (c *Connection) IsFor(p *v1alpha1.LotaProvider, namespace object.Namespace) bool {
+	_, account, err := inputs.ForNamespace(p, namespace)
+	return err == nil && slices.Equal(c.Resolved.Account, account)
 }
 
 func (a *Accounts) retire() {

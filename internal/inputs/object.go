@@ -104,10 +104,10 @@ func (r *Resolver) Resolve(ctx context.Context, o *object.Object, resource *tfsc
 	if err != nil {
 		return nil, err
 	}
-	given, err := argumentsOf(o, resource.Block)
-	if err != nil {
+	if err := checkShare(o, resource.Block); err != nil {
 		return nil, err
 	}
+	given := OwnArguments(o, resource.Block)
 	if err := checkTargets(entries, given); err != nil {
 		return nil, err
 	}
@@ -239,9 +239,6 @@ func (in *Inputs) checkPaths(spec v1alpha1.ObjectSpec, resource *tfschema.Resour
 	}
 	var err error
 	if in.AutoApprove, err = locateAll(block, "spec.lifecycle.autoApprove", spec.Lifecycle.AutoApprove); err != nil {
-		return err
-	}
-	if err := checkShare(spec.Share, resource.Block); err != nil {
 		return err
 	}
 	in.SensitivePaths, err = locateAll(block, "spec.sensitivePaths", spec.SensitivePaths)

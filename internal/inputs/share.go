@@ -21,27 +21,26 @@ func attributePath(text string) string {
 }
 
 func hasOwnShare(block *tfschema.Block) bool {
-	_, err := block.Locate(document.Path{}.Key(object.ShareField))
-	return err == nil
+	location, err := block.Locate(document.Path{}.Key(object.ShareField))
+	return err == nil && location.Argument
 }
 
-// argumentsOf returns an object's arguments. Its share is among them only if the kind has such an argument.
-func argumentsOf(o *object.Object, block *tfschema.Block) (document.Object, error) {
-	share, isSet := o.Arguments[object.ShareField]
-	if !isSet || hasOwnShare(block) {
-		return o.Arguments, nil
-	}
-	if share != nil && o.Spec.Share == nil || slices.ContainsFunc(o.Spec.Share, func(s v1alpha1.Share) bool { return s.Paths == nil }) {
-		return nil, problem.Invalid("spec.share: each entry has paths, and namespaces or namespaceSelector, and nothing else")
+// OwnArguments returns an object's arguments. Its share is among them only if the kind has such an argument.
+func OwnArguments(o *object.Object, block *tfschema.Block) document.Object {
+	if _, isSet := o.Arguments[object.ShareField]; !isSet || hasOwnShare(block) {
+		return o.Arguments
 	}
 	rest := maps.Clone(o.Arguments)
 	delete(rest, object.ShareField)
-	return rest, nil
+	return rest
 }
 
-func checkShare(shares []v1alpha1.Share, block *tfschema.Block) error {
-	if hasOwnShare(block) {
+func checkShare(o *object.Object, block *tfschema.Block) error {
+	shares := o.Spec.Share
+	if o.Arguments[object.ShareField] == nil || hasOwnShare(block) {
 		return nil
+	} else if shares == nil || slices.ContainsFunc(shares, func(s v1alpha1.Share) bool { return s.Paths == nil }) {
+		return problem.Invalid("spec.share: each entry has paths, and namespaces or namespaceSelector, and nothing else")
 	}
 	for i, share := range shares {
 		audience := object.Audience{Names: share.Namespaces, Selector: share.NamespaceSelector}

@@ -36,7 +36,7 @@ type Kind struct {
 
 	uid    types.UID
 	client dynamic.NamespaceableResourceInterface
-	// canShare is as the latest generation of the CRD has it.
+	// canShare is as the latest CRD has it.
 	canShare atomic.Bool
 
 	// These are set while the kind is watched.

@@ -119,9 +119,9 @@ func (s *Set) Sync(ctx context.Context, group string, crds []apiextensionsv1.Cus
 			continue
 		}
 		crd := wanted[name.Kind]
+		k.canShare.Store(crd != nil && crdgen.CanShare(crd))
 		if crd != nil && crd.Generation > k.generation.Load() {
 			k.widened.Store(new(time.Now()))
-			k.canShare.Store(crdgen.CanShare(crd))
 			k.generation.Store(crd.Generation)
 		}
 		switch {

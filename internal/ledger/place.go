@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/tfstate"
@@ -43,10 +44,11 @@ func AtMost(a, b Settings) Likeness {
 			shared++
 		}
 	}
+	twoAccounts := a.Account != nil && b.Account != nil && !slices.Equal(a.Account, b.Account)
 	switch sameServer := reflect.DeepEqual(a.Server, b.Server); {
-	case sameServer && (shared > 0 || bytes.Equal(a.Arguments, b.Arguments) && maps.Equal(a.Env, b.Env)):
+	case sameServer && (shared > 0 && !twoAccounts || bytes.Equal(a.Arguments, b.Arguments) && maps.Equal(a.Env, b.Env)):
 		return Same
-	case sameServer: // with no host, the credentials pick the account
+	case sameServer: // the credentials pick the account
 		return SameID
 	case shared > 0: // one host, and perhaps another part of it
 		return SameID

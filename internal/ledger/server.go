@@ -126,13 +126,13 @@ func (l Ledger) Doubts(at Address, p Place) []Doubt {
 	return l.facts.Servers.doubts(p.Reached)
 }
 
-// WasMadeAt reports whether an instance is known to be on the server that settings point at, wherever its own providers point now.
-func (l Ledger) WasMadeAt(at Address, settings Settings) bool {
-	known, wanted := l.facts.Servers, ServerOf(settings, Fingerprint{}).Settings
+// WasMadeAt reports whether the provider of an instance, by its name in a Doubt, pointed where some settings do, wherever it points now.
+func (l Ledger) WasMadeAt(at Address, provider string, settings Settings) bool {
+	known := l.facts.Servers
 	if old, kept := l.facts.OldCopies[at.OldCopy]; kept {
 		known = old.Servers
 	}
-	return slices.ContainsFunc(slices.Collect(maps.Values(known)), func(s Server) bool { return s.Settings == wanted })
+	return known[provider].Settings == ServerOf(settings, Fingerprint{}).Settings
 }
 
 // mayHitAnotherServer reports whether a change acts, or gives a resource up, through a provider that is in doubt.

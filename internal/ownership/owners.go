@@ -152,7 +152,7 @@ func atMost(ctx context.Context, t *subject.Type, record *state.Record, h state.
 	switch other := t.Env.ConnectionOf(ctx, h.Provider, record.Object.Namespace); {
 	case isOne && (t.Provider.Account == "" || record.Object.Namespace == t.Env.Object.Namespace):
 		return ledger.Same
-	case other != nil && record.WasMadeAt(h.At, t.Provider.Place): // its settings may have changed since
+	case other != nil && record.WasMadeAt(h.At, h.Name, t.Provider.Place): // its settings may have changed since
 		return max(ledger.AtMost(t.Provider.Place, other.Place), ledger.SameID)
 	case other != nil:
 		return ledger.AtMost(t.Provider.Place, other.Place)

@@ -176,7 +176,9 @@ func (o *exporting) resolve(ctx context.Context, l *live) (r exporter.Resource, 
 	default:
 		o.resolver.Redactor.Add(r.Record.SecretParts...)
 	}
-	if r.Inputs, err = o.resolver.Resolve(ctx, l.Object, r.Schema); err == nil {
+	exported := *l.Object
+	exported.Spec.WriteSecret = nil // Terraform gets none, so a mistake in it does not matter
+	if r.Inputs, err = o.resolver.Resolve(ctx, &exported, r.Schema); err == nil {
 		o.note(l, p.defaults, t.Mode == tfschema.Managed, isSettled(r))
 	}
 	return r, err

@@ -94,6 +94,16 @@ func TestAProviderWithTemplatesAndOneWithoutCannotHoldOneResource(t *testing.T) 
 	w.Put("SimRole", "role", "provider: plain, name: role, lifecycle: {importID: role}").Await(v1alpha1.ReasonConflict, "red/role")
 }
 
+func TestADeletionDoesNotLeaveItsResourceToANamesakeInAnotherAccountOfOneHost(t *testing.T) {
+	w := alone(t)
+	w.Provider("sim", `schema: [{name: host, value: api}, {name: password, template: "{{ .namespace.labels.account }}"}]`)
+	w.Label("red", "account", "the-first")
+	w.Label("blue", "account", "the-second")
+	red := w.ready(sim.Schema, "red/schema", "name: schema, zone: a")
+	w.ready(sim.Schema, "blue/schema", "name: schema, zone: a")
+	red.Delete().Await(waits, "blue/schema")
+}
+
 func TestAPlanIsNotAppliedAfterItsNamespaceHasChanged(t *testing.T) {
 	for name, labels := range map[string][]string{"another account": {"account", "two", "team", "yes"}, "not served": {"account", "one"}} {
 		t.Run(name, func(t *testing.T) {

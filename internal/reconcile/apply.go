@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -25,9 +26,11 @@ func (e Executor) apply(ctx context.Context, proposal Proposal, r Result) (_ Res
 	if err := e.checkStillWanted(ctx, j, p, r.record); err != nil {
 		return r, err
 	}
-	if again, err := j.obstacle(true); err != nil && len(p.Changes) > 0 {
-		r.Again = again
-		return r, err
+	if len(p.Changes) > 0 {
+		if again, err := j.obstacle(true); err != nil {
+			r.Again = again
+			return r, err
+		}
 	}
 	if p.Has(ledger.Change.Releases) {
 		if r, err = e.release(ctx, j, p, r); err != nil {
@@ -104,18 +107,25 @@ func (e Executor) release(ctx context.Context, j job, p plan, r Result) (Result,
 // destroyed must rest on a live read: one watch can lag behind another, and miss the default that forbids it.
 func (e Executor) checkStillWanted(ctx context.Context, j job, p plan, record state.Record) error {
 	now, terms, err := e.Object.Reread(ctx, p.Has(func(c ledger.Change) bool { return c.Action.Destroys() }))
-	namespace, _ := j.NamespaceOf(ctx, j.Object.Namespace) // that of an object which is gone may be gone too
 	switch {
 	case err != nil || ctx.Err() != nil:
 		return errors.Join(err, ctx.Err())
 	case now.Generation != j.Object.Generation || !reflect.DeepEqual(now.Arguments, j.Object.Arguments):
 		return problem.ErrStale
-	case !terms.Same(j.Terms) || !j.subject.IsCurrent() || !reflect.DeepEqual(namespace, j.namespace) || !e.Life.Leading():
+	case !terms.Same(j.Terms) || !j.subject.IsCurrent() || j.namespaceHasChanged(ctx) || !e.Life.Leading():
 		return problem.ErrStale
 	case !j.Object.Terminating():
 		return nil
 	}
 	return e.checkNoHeir(ctx, j.Request, record)
+}
+
+// namespaceHasChanged goes by the labels, and by the accounts. Other controllers rewrite annotations all the time.
+func (j job) namespaceHasChanged(ctx context.Context) bool {
+	now, _ := j.NamespaceOf(ctx, j.Object.Namespace) // that of an object which is gone may be gone too
+	return !maps.Equal(now.Labels, j.namespace.Labels) || slices.ContainsFunc(j.call.Providers, func(p subject.Provider) bool {
+		return p.Loaded.Accounts != nil && !p.IsFor(p.Loaded.Accounts.Provider, now)
+	})
 }
 
 // checkMayDestroy is checkStillWanted in the middle of an apply. It lets an edit pass, unless that says to destroy nothing.

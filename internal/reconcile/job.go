@@ -183,7 +183,7 @@ func (j job) madeFromInputs(record state.Record) state.Record {
 
 func (j job) origins(record state.Record) status.Origins {
 	return status.Origins{
-		Spec:      record.Digest(inputs.WithoutWriteOnly(j.Schema, j.Object.Arguments), j.Object.Spec.ValuesFrom)[:12],
+		Spec:      record.Digest(inputs.WithoutWriteOnly(j.Schema, inputs.OwnArguments(j.Object, j.Schema.Block)), j.Object.Spec.ValuesFrom)[:12],
 		Source:    record.Digest(j.Object.Provider(), j.call.Revision)[:12],
 		Arguments: j.call.Digest[:12],
 	}

@@ -52,6 +52,8 @@ type Holding struct {
 	// Provider is its LotaProvider, and Kind the one that an object of its own would have.
 	Provider object.Key
 	Kind     string
+	// Name is what a module calls that provider, or "".
+	Name string
 }
 
 // Holdings returns the record's resources, but for those that are built into Terraform.
@@ -60,9 +62,9 @@ func (r *Record) Holdings() []Holding { return r.holdingsIn(r.Instances()) }
 func (r *Record) holdingsIn(instances ledger.Instances) (holdings []Holding) {
 	for _, at := range instances.Addresses() {
 		if instance := instances[at]; r.Mode != tfschema.Module {
-			holdings = append(holdings, Holding{at, instance, r.Provider, r.Object.Kind})
+			holdings = append(holdings, Holding{at, instance, r.Provider, r.Object.Kind, ""})
 		} else if i := slices.IndexFunc(r.Module.Providers, func(b Binding) bool { return b.Serves(instance) }); i >= 0 {
-			holdings = append(holdings, Holding{at, instance, r.Module.Providers[i].Provider, instance.Of.Kind()})
+			holdings = append(holdings, Holding{at, instance, r.Module.Providers[i].Provider, instance.Of.Kind(), r.Module.Providers[i].Name})
 		}
 	}
 	return holdings

@@ -172,7 +172,7 @@ func (e Env) keptConnectionTo(ctx context.Context, p *catalog.Provider) (*catalo
 		return nil, err
 	}
 	kept, err := e.Catalog.ConnectAsKept(ctx, e.Records, p, namespace.Name)
-	if _, account, unfit := inputs.ForNamespace(served, namespace); kept == nil || unfit != nil || !slices.Equal(kept.Resolved.Account, account) {
+	if kept == nil || !kept.IsFor(served, namespace) {
 		return nil, err
 	}
 	return kept, nil

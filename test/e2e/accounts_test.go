@@ -67,6 +67,7 @@ func TestWhatIsSharedReachesOnlyWhomItIsSharedWith(t *testing.T) {
 	s.Module("app", "providers: [{name: random, provider: random}], %s", lab.Files(`
 		resource "random_password" "this" { length = 24 }
 		output "network" { value = "net-1" }
+		output "share" { value = "no argument" }
 		output "login" {
 		  value     = { user = "app", password = random_password.this.result }
 		  sensitive = true

@@ -137,7 +137,25 @@ func TestAProcessThatIsNeverIdleGivesWayToThoseThatWaitForMemory(t *testing.T) {
 	}
 }
 
+func TestAProcessInAChangeWithNoEndInSightKeepsItsOtherWork(t *testing.T) {
+	p := newPooled(t, pool.Options{MostMemory: 1, Patience: time.Nanosecond})
+	slow := p.hang("slow", "hang")
+	for range 3 {
+		p.Obstacle(p.providerWith(testProvider, "", fmt.Sprintf(`{"root": %q, "token": "waiting"}`, p.world)), false)
+	}
+	if what := p.Obstacle(slow.Provider, false).What; what != "" {
+		t.Errorf("it waits for %s", what)
+	}
+	p.write("slow.release", "")
+	check(t, <-slow.result)
+}
+
 func TestLongChangesOneAfterAnotherDoNotKeepAnotherProcessWaitingForEver(t *testing.T) {
+	t.Run("in its turn", func(t *testing.T) { waitBehindLongChanges(t, false) })
+	t.Run("outside", func(t *testing.T) { waitBehindLongChanges(t, true) })
+}
+
+func waitBehindLongChanges(t *testing.T, outside bool) {
 	p := newPooled(t, pool.Options{LongChange: 50 * time.Millisecond})
 	open := func(tenant string) *pool.Session {
 		provider := p.provider(testProvider)
@@ -160,12 +178,21 @@ func TestLongChangesOneAfterAnotherDoNotKeepAnotherProcessWaitingForEver(t *test
 	}
 	create(busy, "first")
 	p.awaitFault("first")
-	create(neighbour, "waiting")
+	if outside {
+		provider := p.provider(testProvider)
+		provider.Tenant = "neighbour"
+		eventually(t, "it is turned away", func() bool { return p.Obstacle(provider, true).What != "" })
+	} else {
+		create(neighbour, "waiting")
+	}
 	create(busy, "second")
 	p.awaitFault("second")
 	finish("first")
 	create(busy, "third")
 	finish("second")
+	if outside {
+		create(neighbour, "waiting")
+	}
 	finish("waiting")
 	finish("third")
 }

@@ -10,15 +10,17 @@ import (
 const (
 	// The first few in the line for memory ask again after lookAgain, and each further few after that much more, up to longestWait.
 	few, lookAgain, longestWait = 4, time.Second, 30 * time.Second
-	// lateBy is how long after its wait a place in line is still kept.
-	lateBy = 5 * time.Second
+	// One that is lateBy holds up nobody. It keeps its place for keptFor, since its objects need a turn to ask.
+	lateBy, keptFor = 5 * time.Second, 5 * time.Minute
+	// A process is not waited for to give way once it has been in a change for so many times the Patience.
+	patiences = 6
 )
 
 // waiter is a process that is wanted, and for which there has been no memory. Its objects ask again and again, and hold nothing meanwhile.
 type waiter struct {
 	key key
-	// until is when it is forgotten, unless it has been asked for again.
-	until time.Time
+	// due is when it should have been asked for again.
+	due time.Time
 	// firstSince is when it came to be the first in line, or has last made another process give way.
 	firstSince time.Time
 	// admitted lasts until it starts, since an object with several providers may have to wait for another.
@@ -38,6 +40,7 @@ func (p *Pool) Obstacle(provider *runner.Provider, change bool) runner.Obstacle 
 			return runner.Obstacle{What: "memory, since the processes of other providers or accounts take all of the operator's --provider-memory", Again: wait}
 		}
 	} else if p.turns.inALongChange(r) != nil && p.turns.taker(r) == nil {
+		p.turns.reserve(r)
 		// Here each look costs a plan.
 		return runner.Obstacle{What: "the end of a change that another of its processes is making, such as one with earlier settings", Again: 2 * lookAgain}
 	}
@@ -47,7 +50,7 @@ func (p *Pool) Obstacle(provider *runner.Provider, change bool) runner.Obstacle 
 // waitForMemory returns when to ask again for a recipe's process, or 0 if that may be used. First come is first served. The lock is held.
 func (p *Pool) waitForMemory(r recipe) time.Duration {
 	running := p.serving[r.key]
-	if running != nil && !running.givesWay || p.starting[r.key] != nil {
+	if running != nil && (!running.givesWay || p.isStuck(running)) || p.starting[r.key] != nil {
 		return 0
 	}
 	now := time.Now()
@@ -58,10 +61,10 @@ func (p *Pool) waitForMemory(r recipe) time.Duration {
 		p.leaveLine(r.key)
 		return 0
 	case w.admitted || running == nil && ahead < few && p.makeRoom(r, restTime):
-		w.admitted, w.until = true, now.Add(longestWait+lateBy)
+		w.admitted, w.due = true, now
 		return 0
 	default:
-		if w.until = now.Add(wait + lateBy); ahead > 0 || w.firstSince.IsZero() {
+		if w.due = now.Add(wait); ahead > 0 || w.firstSince.IsZero() {
 			w.firstSince = now
 		} else if now.Sub(w.firstSince) >= p.options.Patience {
 			w.firstSince = now
@@ -73,11 +76,11 @@ func (p *Pool) waitForMemory(r recipe) time.Duration {
 
 // placeInLine returns a key's waiter, which it adds if need be, and how many wait ahead of it.
 func (p *Pool) placeInLine(k key, now time.Time) (_ *waiter, ahead int) {
-	p.line = slices.DeleteFunc(p.line, func(w *waiter) bool { return now.After(w.until) })
+	p.line = slices.DeleteFunc(p.line, func(w *waiter) bool { return now.Sub(w.due) > keptFor })
 	for _, w := range p.line {
 		if w.key == k {
 			return w, ahead
-		} else if !w.admitted {
+		} else if !w.admitted && now.Sub(w.due) < lateBy {
 			ahead++
 		}
 	}
@@ -93,11 +96,16 @@ func (p *Pool) leaveLine(k key) {
 func (p *Pool) askToGiveWay() {
 	var oldest *process
 	for k, s := range p.serving {
-		if k.scope == p.everything && !s.givesWay && (oldest == nil || s.born.Before(oldest.born)) {
+		if k.scope == p.everything && !s.givesWay && !p.isStuck(s) && (oldest == nil || s.born.Before(oldest.born)) {
 			oldest = s
 		}
 	}
 	if oldest != nil {
 		oldest.givesWay = true
 	}
+}
+
+// isStuck reports whether a process is in a change that may go on for long. Keeping work from it would free nothing.
+func (p *Pool) isStuck(s *process) bool {
+	return slices.ContainsFunc(p.turns.applying, func(t *turn) bool { return t.process == s && time.Since(t.began) >= patiences*p.options.Patience })
 }

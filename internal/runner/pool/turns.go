@@ -21,6 +21,8 @@ type turn struct {
 	recipe recipe
 	// came is when it was put in line.
 	came time.Time
+	// reservedUntil is set if it only keeps a place for an object that waits outside.
+	reservedUntil time.Time
 	// process and began are set once it has begun.
 	process *process
 	began   time.Time
@@ -31,6 +33,9 @@ type turn struct {
 // begin starts a change, and returns the process to make it in: the given one, or a predecessor
 // that is in a long change. Or it puts the change in line and returns nil. Either way, end must follow.
 func (all *turns) begin(t *turn, in *process) *process {
+	if i := all.reserved(t.recipe); i >= 0 && !slices.Contains(all.line, t) {
+		t.came, t.called, all.line[i] = all.line[i].came, all.line[i].called, t
+	}
 	if busy := all.taker(t.recipe); busy != nil {
 		in = busy
 	} else if all.heldUp(t, in) || all.behind(t) {
@@ -46,6 +51,24 @@ func (all *turns) begin(t *turn, in *process) *process {
 	all.end(t)
 	t.process, t.began, all.applying = in, time.Now(), append(all.applying, t)
 	return in
+}
+
+// reservedFor is ample time for an object to plan again.
+const reservedFor = 15 * time.Second
+
+// reserve keeps a place in line for a change that has been turned away.
+func (all *turns) reserve(r recipe) {
+	i := all.reserved(r)
+	if i < 0 {
+		i, all.line = len(all.line), append(all.line, &turn{recipe: r, came: time.Now()})
+	}
+	all.line[i].reservedUntil = time.Now().Add(reservedFor)
+}
+
+// reserved returns the place that is kept for a recipe, or -1. It gives up those that have not been taken in time.
+func (all *turns) reserved(r recipe) int {
+	all.line = slices.DeleteFunc(all.line, func(t *turn) bool { return !t.reservedUntil.IsZero() && time.Now().After(t.reservedUntil) })
+	return slices.IndexFunc(all.line, func(t *turn) bool { return !t.reservedUntil.IsZero() && t.recipe.key == r.key })
 }
 
 // end takes out a change, whether it has begun or not.
