@@ -163,7 +163,8 @@ func (s *slot) open(p *Package) (err error) {
 }
 
 func (s *slot) forget() {
-	_ = s.lock.Close() // it may be nil
+	// Closing alone would leave the lock with any child that is being started just now.
+	_, _ = syscall.Flock(int(s.lock.Fd()), syscall.LOCK_UN), s.lock.Close() // it may be nil
 	s.installed, s.lock = nil, nil
 }
 
