@@ -92,7 +92,7 @@ func TestAlertsAndTheDashboardUseOnlyWhatTheOperatorExports(t *testing.T) {
 }
 
 func TestQueriesNameOnlyReasonsThatExist(t *testing.T) {
-	declared := shipped(t, "api/v1alpha1/names.go")
+	declared := shipped(t, "api/v1alpha1/reasons.go")
 	for _, q := range queries(t) {
 		for _, match := range reasons.FindAllStringSubmatch(q.Expr, -1) {
 			for reason := range strings.SplitSeq(match[1], "|") {
