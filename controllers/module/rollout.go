@@ -169,8 +169,11 @@ func (r *run) membersAmong(ctx context.Context, objects map[object.Key]*object.O
 	for key, o := range objects {
 		m := rollout.Member{Key: key, Pin: r.Cluster.PinOf(ctx, o), Resting: o.Terminating() || o.Spec.Lifecycle.Suspend, Reason: o.Ready().Reason, Message: o.Ready().Message}
 		if m.Pin.Module != r.Key.Ref() || l.history.Find(m.Pin.Revision).ID == "" {
-			unpinned := m.Pin.Module == "" && l.history.Find(l.progress.Unpinned).ID != ""
-			if m.Pin = (state.Pin{Revision: map[bool]string{true: l.progress.Unpinned, false: l.progress.Stable}[unpinned]}); o.Status.StateSecret == "" {
+			revision := l.progress.Stable
+			if m.Pin.Module == "" && l.history.Find(l.progress.Unpinned).ID != "" {
+				revision = l.progress.Unpinned
+			}
+			if m.Pin = (state.Pin{Revision: revision}); o.Status.StateSecret == "" {
 				continue
 			}
 		}

@@ -26,19 +26,16 @@ type Accounts struct {
 	byNamespace map[string]*Connection
 }
 
-// Known returns the settings that a namespace has last had, or nil.
-func (a *Accounts) Known(namespace string) *Connection {
-	if a == nil {
-		return nil
-	}
+// known returns the settings that a namespace has last had, or nil.
+func (a *Accounts) known(namespace string) *Connection {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.byNamespace[namespace]
 }
 
 // ConnectFor returns the settings that a namespace has now. Its resolver reads their sources in the LotaProvider's namespace.
-func (c *Catalog) ConnectFor(ctx context.Context, a *Accounts, namespace object.Namespace, resolver *inputs.Resolver) (*Connection, error) {
-	if a.Core != nil {
+func (c *Catalog) ConnectFor(ctx context.Context, a *Accounts, namespace object.Namespace, resolver inputs.Resolver, hasState bool) (*Connection, error) {
+	if resolver.Foresight, resolver.HasState = nil, hasState; a.Core != nil {
 		resolver.Core = a.Core
 	}
 	settings, err := resolver.SettingsFor(ctx, a.Provider, namespace, a.Package.Settings)
@@ -84,7 +81,7 @@ func (s *Provider) ConnectionOf(namespace string) *Connection {
 	case s == nil:
 		return nil
 	case s.Accounts != nil:
-		return s.Accounts.Known(namespace)
+		return s.Accounts.known(namespace)
 	default:
 		return s.Connection
 	}

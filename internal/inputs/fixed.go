@@ -84,10 +84,13 @@ func checkTemplate(field string, path document.Path, text string, module *tfmodu
 }
 
 func (p Place) render(field, text string) (document.Value, error) {
-	if t, err := parseTemplate(field, text); err == nil && t.readsNamespace && p.Namespace.Labels == nil {
+	t, err := parseTemplate(field, text)
+	if err != nil {
+		return nil, err
+	} else if t.readsNamespace && p.Namespace.Labels == nil {
 		return document.Unknown{}, nil
 	}
-	return renderFor(p.Namespace, field, text, document.Object{"object": document.Object{"name": p.Name, "namespace": p.Namespace.Name}})
+	return t.renderFor(p.Namespace, document.Object{"object": document.Object{"name": p.Name, "namespace": p.Namespace.Name}})
 }
 
 // over returns the variables that an object gives, with the fixed ones. A fixed part of a variable that it leaves out goes into that one's default.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -38,11 +37,7 @@ func scopeOf(namespace object.Namespace) document.Object {
 }
 
 // renderFor runs a template that may read a namespace. More is the rest of its scope.
-func renderFor(namespace object.Namespace, field, text string, more document.Object) (string, error) {
-	t, err := parseTemplate(field, text)
-	if err != nil {
-		return "", err
-	}
+func (t *template) renderFor(namespace object.Namespace, more document.Object) (string, error) {
 	more["namespace"] = scopeOf(namespace)
 	rendered, err := t.render(more, new(budget))
 	if p := problem.In(err); p != nil && t.readsNamespace {
@@ -101,20 +96,14 @@ func CheckTemplated(spec *v1alpha1.LotaProviderSpec, block *tfschema.Block) (err
 			err = t.checkNames(namespaceNames...)
 		}
 	})
-	for i, s := range slices.Concat(spec.Schema, spec.Env) {
-		switch {
-		case err != nil:
-		case i < len(spec.Schema):
-			field := fmt.Sprintf("spec.schema[%d]", i)
-			if _, err = locateArgument(block, field+".name", s.Name); err == nil {
-				err = checkOneOf(field, s)
-			}
-		default:
-			field := fmt.Sprintf("spec.env[%d]", i-len(spec.Schema))
-			if err = checkVariableName(field, s.Name, spec.Env[:i-len(spec.Schema)]); err == nil {
-				err = checkOneOf(field, s)
-			}
-		}
+	for i, s := range spec.Schema {
+		field := fmt.Sprintf("spec.schema[%d]", i)
+		_, unknown := locateArgument(block, field+".name", s.Name)
+		err = cmp.Or(err, unknown, checkOneOf(field, s))
+	}
+	for i, s := range spec.Env {
+		field := fmt.Sprintf("spec.env[%d]", i)
+		err = cmp.Or(err, checkVariableName(field, s.Name, spec.Env[:i]), checkOneOf(field, s))
 	}
 	return err
 }
@@ -127,7 +116,11 @@ func ForNamespace(p *v1alpha1.LotaProvider, namespace object.Namespace) (own *v1
 			return
 		}
 		field = object.ProviderKey(p.Namespace, p.Name).String() + ", " + field
-		if *text, err = renderFor(namespace, field, *text, document.Object{}); err == nil && isName && validation.IsDNS1123Subdomain(*text) != nil {
+		var t *template
+		if t, err = parseTemplate(field, *text); err != nil {
+			return
+		}
+		if *text, err = t.renderFor(namespace, document.Object{}); err == nil && isName && validation.IsDNS1123Subdomain(*text) != nil {
 			err = problem.New(v1alpha1.ReasonProviderNotAllowed, "For the namespace %s, %s gives %q, which no object can be called", namespace.Name, field, *text).
 				Advise("Ask an administrator to correct the namespace's label or annotation.")
 		}

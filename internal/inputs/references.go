@@ -194,24 +194,17 @@ func (r *Resolver) readAttribute(ctx context.Context, namespace, field string, r
 	if r.reader = cmp.Or(r.reader, namespace); key.Namespace != namespace && r.Objects != nil { // without a cluster, nothing can be read anyway
 		return r.readShared(ctx, namespace, field, key, ref.Path)
 	}
-	v, _, err := r.attributeOf(ctx, field, key, ref.Path)
-	return v, err
+	return r.attributeOf(ctx, field, key, ref.Path)
 }
 
-// attribute says where a value is from.
-type attribute struct {
-	// isSecretItself is false of one that only has a secret inside it.
-	isSecretItself bool
-}
-
-func (r *Resolver) attributeOf(ctx context.Context, field string, key object.Key, path string) (value, attribute, error) {
+func (r *Resolver) attributeOf(ctx context.Context, field string, key object.Key, path string) (value, error) {
 	source, err := r.resourceOf(ctx, field, key)
 	if err != nil || source.Schema == nil {
-		return value{content: document.Unknown{}}, attribute{}, err
+		return value{content: document.Unknown{}}, err
 	}
 	location, err := source.Schema.ParseLocation(attributePath(path))
 	if err != nil {
-		return value{}, attribute{}, problem.Invalid("%s.resourceRef.path: %v", field, err)
+		return value{}, problem.Invalid("%s.resourceRef.path: %v", field, err)
 	}
 	content := document.Get(source.Attributes, location.Path)
 	switch {
@@ -222,10 +215,11 @@ func (r *Resolver) attributeOf(ctx context.Context, field string, key object.Key
 		if document.IsNull(source.Schema.WithNulls(source.Attributes), location.Path) {
 			err = nullAttribute{err, source.Schema.Mode == tfschema.Module}
 		}
-		return value{}, attribute{}, err
+		return value{}, err
 	}
 	v := value{content: content, secret: source.Mask.Touches(location.Path, content), parts: source.Mask.Secrets(location.Path, content)}
-	return v, attribute{source.Mask.Covers(location.Path)}, nil
+	v.isSecretItself = source.Mask.Covers(location.Path)
+	return v, nil
 }
 
 // schemaOf returns the schema that a record's state was written with.

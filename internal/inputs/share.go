@@ -83,8 +83,8 @@ func (r *Resolver) readShared(ctx context.Context, namespace, field string, key 
 	if !slices.ContainsFunc(shared, wanted.Within) {
 		return value{}, refusal
 	}
-	v, at, err := r.attributeOf(ctx, field, key, text)
-	if err == nil && v.secret && (!at.isSecretItself || !slices.ContainsFunc(shared, func(path document.Path) bool { return slices.Equal(path, wanted) })) {
+	v, err := r.attributeOf(ctx, field, key, text)
+	if err == nil && v.secret && (!v.isSecretItself || !slices.ContainsFunc(shared, func(path document.Path) bool { return slices.Equal(path, wanted) })) {
 		return value{}, refusal
 	}
 	return v, err

@@ -76,6 +76,8 @@ type Resolver struct {
 type value struct {
 	content document.Value
 	secret  bool
+	// isSecretItself tells an attribute that is secret from one that only has a secret inside it.
+	isSecretItself bool
 	// isNew says, in a preview, that the live object does not get it in this way.
 	isNew bool
 	// parts are its own secret texts, and reads the inputs that its template may have read.

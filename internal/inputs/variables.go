@@ -73,9 +73,10 @@ func fixedNames(fixed []v1alpha1.Setting, module *tfmodule.Module, variables []s
 				return nil, problem.Invalid("%s: %v", field, err)
 			}
 		}
-		if paths = append(paths, path); checkOneOf(field, variable) != nil {
-			return nil, checkOneOf(field, variable)
+		if err := checkOneOf(field, variable); err != nil {
+			return nil, err
 		}
+		paths = append(paths, path)
 	}
 	return names, nil
 }

@@ -154,9 +154,7 @@ func (e Env) connectionTo(ctx context.Context, p *catalog.Provider, record state
 	if refusal := e.Catalog.Admit(object.ProviderKey(p.Namespace, p.Name), object.AudienceOfProvider(p.LotaProvider), namespace.Name); refusal != nil {
 		return nil, refusal
 	}
-	resolver := e.Resolver
-	resolver.Foresight, resolver.HasState = nil, record.Occupied()
-	return e.Catalog.ConnectFor(ctx, p.Accounts, namespace, &resolver)
+	return e.Catalog.ConnectFor(ctx, p.Accounts, namespace, e.Resolver, record.Occupied())
 }
 
 // keptConnectionTo returns the settings that have last worked, or nil. They must be of the account that the namespace has now.
@@ -189,9 +187,7 @@ func (e Env) ConnectionOf(ctx context.Context, provider object.Key, namespace st
 	if err != nil {
 		return nil
 	}
-	resolver := e.Resolver
-	resolver.Foresight, resolver.HasState = nil, true
-	connection, _ := e.Catalog.ConnectFor(ctx, p.Accounts, other, &resolver) // its own objects tell why not
+	connection, _ := e.Catalog.ConnectFor(ctx, p.Accounts, other, e.Resolver, true) // its own objects tell why not
 	return connection
 }
 

@@ -24,18 +24,7 @@ func BenchmarkAccounts(b *testing.B) {
 	time.Sleep(crdWarmUp)
 
 	var peak float64
-	done, watched := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(watched)
-		for {
-			select {
-			case <-done:
-				return
-			case <-time.After(time.Second):
-				peak = max(peak, footprint(s))
-			}
-		}
-	}()
+	stop := sample(time.Second, func() { peak = max(peak, footprint(s)) })
 	perSecond := rateToReady(s, accounts*each, func(i int) *unstructured.Unstructured {
 		name := fmt.Sprint("group", i/accounts)
 		u := manifest(s, "AwsIamGroup", name, document.Object{"provider": s.Namespace + "/aws", "name": name, "lifecycle": document.Object{"interval": interval.String()}})
@@ -46,8 +35,7 @@ func BenchmarkAccounts(b *testing.B) {
 	// In any stretch of one interval, each object has one check.
 	plans, logins, cpu := s.Operations(`operation="plan"`), sts.Logins(), treeCPU(s)
 	time.Sleep(interval + interval/10)
-	close(done)
-	<-watched
+	stop()
 	checks, ready := s.Operations(`operation="plan"`)-plans, int(s.Metric("lota_objects", `reason="Ready"`))
 	note(b, "seconds-to-Ready", accounts*each/perSecond)
 	report(b, "checks/object", float64(checks)/(accounts*each), checks >= accounts*each && ready == accounts*each, "at least 1, and all Ready")

@@ -39,21 +39,9 @@ func BenchmarkAwsOnWorkspace(b *testing.B) {
 	// Apart from the timed creates, since looking this often takes CPU from them.
 	var peak float64
 	var mostCLIs int
-	done, watched := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(watched)
-		for {
-			select {
-			case <-done:
-				return
-			case <-time.After(20 * time.Millisecond):
-				peak, mostCLIs = max(peak, treePeak(s)), max(mostCLIs, runningCLIs(s))
-			}
-		}
-	}()
+	stop := sample(20*time.Millisecond, func() { peak, mostCLIs = max(peak, treePeak(s)), max(mostCLIs, runningCLIs(s)) })
 	rateToReady(s, creates, group(s, "watched"))
-	close(done)
-	if <-watched; mostCLIs != atOnce {
+	if stop(); mostCLIs != atOnce {
 		b.Fatalf("at most %d CLIs ran at once", mostCLIs)
 	}
 	check := checkCost(b, s, provider, 2*creates+1, allChecks)

@@ -73,3 +73,23 @@ func footprint(s *lab.Scenario) (total float64) {
 	}
 	return total
 }
+
+// sample calls look at intervals. What that writes may be read once stop has returned.
+func sample(every time.Duration, look func()) (stop func()) {
+	done, ended := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(ended)
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(every):
+				look()
+			}
+		}
+	}()
+	return func() {
+		close(done)
+		<-ended
+	}
+}
