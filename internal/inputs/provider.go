@@ -71,6 +71,9 @@ var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // SettingsFor is Settings for the objects of one namespace.
 func (r *Resolver) SettingsFor(ctx context.Context, p *v1alpha1.LotaProvider, namespace object.Namespace, block *tfschema.Block) (Settings, error) {
+	if !IsTemplated(&p.Spec) {
+		return r.Settings(ctx, p, block)
+	}
 	own, account, err := ForNamespace(p, namespace)
 	if err != nil {
 		return Settings{}, err

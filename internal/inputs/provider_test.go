@@ -9,6 +9,7 @@ import (
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
+	"github.com/lota-operator/lota/internal/object"
 )
 
 func settingsOf(t *testing.T, fields string) (Settings, error) {
@@ -102,4 +103,13 @@ func TestAMistakeThatNoNamespaceCouldMendIsFoundAtOnce(t *testing.T) {
 			t.Errorf("%s: %v", fields, err)
 		}
 	}
+}
+
+func TestSettingsWithNoTemplateBlameNoNamespace(t *testing.T) {
+	var p v1alpha1.LotaProvider
+	if err := yaml.UnmarshalStrict([]byte("{metadata: {namespace: "+namespace+"}, spec: {env: [{name: A, valueFrom: {secretKeyRef: {name: db, key: pasword}}}]}}"), &p); err != nil {
+		t.Fatal(err)
+	}
+	_, err := newResolver().SettingsFor(t.Context(), &p, object.Namespace{Name: "team"}, thing(t).Block)
+	wantProblem(t, err, v1alpha1.ReasonWaitingForInput, "did you mean password?")
 }
