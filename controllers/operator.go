@@ -60,7 +60,7 @@ type Options struct {
 	DefaultEngine v1alpha1.Engine
 	ModuleEngine  runner.ModuleEngine
 	// Obstacle is that of the engines' pool.
-	Obstacle func(provider *runner.Provider, change bool) runner.Obstacle
+	Obstacle func(provider *runner.Provider, need runner.Need) runner.Obstacle
 	// TokenDir gets the tokens of ServiceAccounts, which are renewed after TokenRenewal.
 	TokenDir     string
 	TokenRenewal time.Duration

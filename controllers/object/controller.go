@@ -62,7 +62,7 @@ type Controller struct {
 	// Idle returns why this cluster may change nothing, or nil.
 	Idle func(context.Context) (*problem.Problem, error)
 	// Obstacle is as in a subject.Env.
-	Obstacle func(provider *runner.Provider, change bool) runner.Obstacle
+	Obstacle func(provider *runner.Provider, need runner.Need) runner.Obstacle
 
 	Queue   priorityqueue.PriorityQueue[object.Key]
 	Watches *schedule.Watches

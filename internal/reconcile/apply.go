@@ -27,7 +27,7 @@ func (e Executor) apply(ctx context.Context, proposal Proposal, r Result) (_ Res
 		return r, err
 	}
 	if len(p.Changes) > 0 {
-		if again, err := j.obstacle(true); err != nil {
+		if again, err := j.obstacle(&p); err != nil {
 			r.Again = again
 			return r, err
 		}

@@ -1,22 +1,30 @@
 package reconcile
 
 import (
+	"slices"
 	"time"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/problem"
+	"github.com/lota-operator/lota/internal/runner"
 )
 
-// obstacle returns a problem if the job's next plan, or with change its next change, would have to wait for a process, and when to
+// obstacle returns a problem if the job would have to wait for a process to apply a plan, or with none to make one, and when to
 // look again. It then waits outside its turn. A check of an object that is Ready says nothing of that, since nothing is wrong with it.
-func (j job) obstacle(change bool) (time.Duration, error) {
+func (j job) obstacle(toApply *plan) (time.Duration, error) {
 	if j.Obstacle == nil || j.Speculative {
 		return 0, nil
 	}
 	for _, p := range j.call.Providers {
-		switch o := j.Obstacle(p.Provider, change); {
+		need := runner.ToChange
+		if toApply == nil {
+			need = runner.ToPlan
+		} else if slices.Contains(toApply.BesideFiles, p.Binding.Name) {
+			need = runner.ToChangeBesideFiles
+		}
+		switch o := j.Obstacle(p.Provider, need); {
 		case o.What == "":
-		case j.Object.IsReady() && !change:
+		case j.Object.IsReady() && need == runner.ToPlan:
 			return o.Again, problem.ErrStale
 		default:
 			return o.Again, problem.New(v1alpha1.ReasonProgressing, "Waiting for %s, to use %s", o.What, p.Binding.Provider).Advise(problem.AdviceWait)

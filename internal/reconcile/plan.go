@@ -34,7 +34,7 @@ type plan struct {
 
 // plan returns the plan for a goal, after the look and the imports that have to come first.
 func (j job) plan(ctx context.Context, goal ledger.Goal, f findings) (*plan, findings, error) {
-	if again, err := j.obstacle(false); err != nil {
+	if again, err := j.obstacle(nil); err != nil {
 		f.again = again
 		return nil, f, err
 	}

@@ -52,6 +52,17 @@ type Unimportable struct{ Err error }
 func (u Unimportable) Error() string { return u.Err.Error() }
 func (u Unimportable) Unwrap() error { return u.Err }
 
+// Need is what an object wants of a provider next.
+type Need int
+
+// The needs.
+const (
+	ToPlan Need = iota
+	ToChange
+	// ToChangeBesideFiles is for a change that goes to a process of the object's own, in its directory.
+	ToChangeBesideFiles
+)
+
 // Obstacle is what a call to a provider would have to wait for. It is zero if there is none.
 type Obstacle struct {
 	What string

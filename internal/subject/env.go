@@ -27,8 +27,8 @@ type Env struct {
 	Type   tfschema.TypeName
 
 	NamespaceOf func(ctx context.Context, name string) (object.Namespace, error)
-	// Obstacle, if set, returns what a provider's next plan, or with change its next change, would have to wait for.
-	Obstacle func(provider *runner.Provider, change bool) runner.Obstacle
+	// Obstacle, if set, returns what the next use of a provider would have to wait for.
+	Obstacle func(provider *runner.Provider, need runner.Need) runner.Obstacle
 
 	Catalog *catalog.Catalog
 	Records state.Reader

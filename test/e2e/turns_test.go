@@ -65,6 +65,32 @@ func TestALongCreateFreezesNoOtherChangeAndNoneOverlapsIt(t *testing.T) {
 	})
 }
 
+func TestAModuleThatNeedsItsOwnProcessWaitsOutsideItsTurnForALongCreate(t *testing.T) {
+	s := lab.Quick(t)
+	p := withTestProvider(s, oneVersion, "", "")
+	s.Module("app", "concurrency: 1, providers: [{name: lotatest, provider: test}], %s", lab.Files(`
+		terraform {
+		  required_providers {
+		    lotatest = { source = "lota/lotatest" }
+		  }
+		}
+		variable "name" {}
+		variable "with_files" { default = false }
+		resource "lotatest_fault" "this" {
+		  name = var.name
+		  zone = var.with_files ? "${path.module}/main.tf" : null
+		}`))
+	slow, _ := p.hanging("slow")
+	time.Sleep(2 * time.Second) // the create is long by then
+	own := s.App("own").Put("name: own, with_files: true")
+	own.Await(v1alpha1.ReasonProgressing, "another of its processes", "files")
+	s.App("warm").Put("name: warm").AwaitReady()
+	equal(t, "the process that has made own", strings.Join(p.lines("own"), ""), "")
+	p.touch("slow.release")
+	own.AwaitReady()
+	slow.AwaitReady()
+}
+
 func TestAnAccountThatWaitsForMemorySaysSoAndReadsOnlyItsOwnToken(t *testing.T) {
 	s := lab.Quick(t, "--provider-memory=1Mi")
 	p := withTestProvider(s, oneVersion, "", labelledTeams+`, dataSources: {include: [lotatest_probe]},

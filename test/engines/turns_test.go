@@ -86,7 +86,7 @@ func TestAChangeWithNewSettingsWaitsForOneWithTheOldHoweverLongThatTakes(t *test
 	old, edited := subjectWith("first", "a"), subjectWith("second", "a")
 	slow := old.start(t.Context(), old.plan(runner.Converge, `{"name": "slow", "on_create": "hang"}`, "Create"))
 	p.awaitFault("slow")
-	eventually(t, "the pool names the obstacle", func() bool { return strings.Contains(p.Obstacle(edited.Provider, true).What, "earlier settings") })
+	eventually(t, "the pool names the obstacle", func() bool { return strings.Contains(p.Obstacle(edited.Provider, runner.ToChange).What, "earlier settings") })
 	waiting := edited.start(t.Context(), edited.plan(runner.Converge, `{"name": "waiting"}`, "Create"))
 	subjectWith("third", "b").converge(`{"name": "elsewhere"}`, "Create")
 	select {
@@ -106,12 +106,12 @@ func TestPastTheMemoryLimitAnUnusedProcessGoesAndOneAtWorkStays(t *testing.T) {
 	first := p.pid(providerWith("first"))
 	slow := p.hang("slow", "hang")
 	awaitExit(t, first)
-	if what := p.Obstacle(providerWith("first"), false).What; !strings.Contains(what, "--provider-memory") {
+	if what := p.Obstacle(providerWith("first"), runner.ToPlan).What; !strings.Contains(what, "--provider-memory") {
 		t.Errorf("while another process is at work, a new one waits for %q", what)
 	}
 	p.write("slow.release", "")
 	check(t, <-slow.result)
-	eventually(t, "there is room", func() bool { return p.Obstacle(providerWith("first"), false).What == "" })
+	eventually(t, "there is room", func() bool { return p.Obstacle(providerWith("first"), runner.ToPlan).What == "" })
 	awaitExit(t, slow.pid)
 }
 
@@ -121,7 +121,7 @@ func TestAProcessThatIsNeverIdleGivesWayToThoseThatWaitForMemory(t *testing.T) {
 		return p.providerWith(testProvider, "", fmt.Sprintf(`{"root": %q, "token": "%v"}`, p.world, token))
 	}
 	useIfAllowed := func(provider *runner.Provider) bool {
-		return p.Obstacle(provider, false).What == "" && p.pid(provider) > 0
+		return p.Obstacle(provider, runner.ToPlan).What == "" && p.pid(provider) > 0
 	}
 	busy, waiting := providerWith("busy"), providerWith("waiting")
 	eventually(t, "the other has its turn", func() bool {
@@ -130,9 +130,9 @@ func TestAProcessThatIsNeverIdleGivesWayToThoseThatWaitForMemory(t *testing.T) {
 	})
 
 	for i := range 20 {
-		p.Obstacle(providerWith(i), false)
+		p.Obstacle(providerWith(i), runner.ToPlan)
 	}
-	if last := p.Obstacle(providerWith("late"), false); last.Again <= time.Second {
+	if last := p.Obstacle(providerWith("late"), runner.ToPlan); last.Again <= time.Second {
 		t.Errorf("the last of a long line asks again after %v", last.Again)
 	}
 }
@@ -141,9 +141,9 @@ func TestAProcessInAChangeWithNoEndInSightKeepsItsOtherWork(t *testing.T) {
 	p := newPooled(t, pool.Options{MostMemory: 1, Patience: time.Nanosecond})
 	slow := p.hang("slow", "hang")
 	for range 3 {
-		p.Obstacle(p.providerWith(testProvider, "", fmt.Sprintf(`{"root": %q, "token": "waiting"}`, p.world)), false)
+		p.Obstacle(p.providerWith(testProvider, "", fmt.Sprintf(`{"root": %q, "token": "waiting"}`, p.world)), runner.ToPlan)
 	}
-	if what := p.Obstacle(slow.Provider, false).What; what != "" {
+	if what := p.Obstacle(slow.Provider, runner.ToPlan).What; what != "" {
 		t.Errorf("it waits for %s", what)
 	}
 	p.write("slow.release", "")
@@ -181,7 +181,7 @@ func waitBehindLongChanges(t *testing.T, outside bool) {
 	if outside {
 		provider := p.provider(testProvider)
 		provider.Tenant = "neighbour"
-		eventually(t, "it is turned away", func() bool { return p.Obstacle(provider, true).What != "" })
+		eventually(t, "it is turned away", func() bool { return p.Obstacle(provider, runner.ToChange).What != "" })
 	} else {
 		create(neighbour, "waiting")
 	}

@@ -27,24 +27,30 @@ type waiter struct {
 	admitted bool
 }
 
-// Obstacle returns what a provider's next call, or with change its next change, would have to wait for. An operation that has begun is never refused.
-func (p *Pool) Obstacle(provider *runner.Provider, change bool) runner.Obstacle {
+// Obstacle returns what the next use of a provider would have to wait for. An operation that has begun is never refused.
+func (p *Pool) Obstacle(provider *runner.Provider, need runner.Need) runner.Obstacle {
 	r, err := recipeOf(provider, p.everything)
 	if err != nil || provider.Process.Private {
 		return runner.Obstacle{}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !change {
+	what := "the end of a change that another of its processes is making, such as one with earlier settings"
+	switch need {
+	case runner.ToPlan:
 		if wait := p.waitForMemory(r); wait > 0 {
 			return runner.Obstacle{What: "memory, since the processes of other providers or accounts take all of the operator's --provider-memory", Again: wait}
 		}
-	} else if p.turns.inALongChange(r) != nil && p.turns.taker(r) == nil {
-		p.turns.reserve(r)
-		// Here each look costs a plan.
-		return runner.Obstacle{What: "the end of a change that another of its processes is making, such as one with earlier settings", Again: 2 * lookAgain}
+		return runner.Obstacle{}
+	case runner.ToChangeBesideFiles:
+		r.key, what = r.key.ofAnyDirectory(), "the end of a change that another of its processes is making, since the module's files need one of their own"
+	case runner.ToChange:
 	}
-	return runner.Obstacle{}
+	if p.turns.inALongChange(r) == nil || p.turns.taker(r) != nil {
+		return runner.Obstacle{}
+	}
+	p.turns.reserve(r)
+	return runner.Obstacle{What: what, Again: 2 * lookAgain} // here each look costs a plan
 }
 
 // waitForMemory returns when to ask again for a recipe's process, or 0 if that may be used. First come is first served. The lock is held.

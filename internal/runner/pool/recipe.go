@@ -28,6 +28,19 @@ type key struct {
 	log    string
 }
 
+// anyDirectory stands for the scope of an operation that has yet to start. No process has it.
+var anyDirectory = &scope{}
+
+func (k key) ofAnyDirectory() key {
+	k.scope = anyDirectory
+	return k
+}
+
+// takesPlaceOf reports whether its changes may use a place in line that is kept under another key.
+func (k key) takesPlaceOf(kept key) bool {
+	return k == kept || k.scope.dir != "" && k.ofAnyDirectory() == kept
+}
+
 func recipeOf(provider *runner.Provider, s *scope) (recipe, error) {
 	settings, err := tfplugin.Encode(provider.Settings, provider.Package.Settings.Type)
 	// fmt prints a map in the order of its keys.

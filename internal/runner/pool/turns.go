@@ -68,7 +68,7 @@ func (all *turns) reserve(r recipe) {
 // reserved returns the place that is kept for a recipe, or -1. It gives up those that have not been taken in time.
 func (all *turns) reserved(r recipe) int {
 	all.line = slices.DeleteFunc(all.line, func(t *turn) bool { return !t.reservedUntil.IsZero() && time.Now().After(t.reservedUntil) })
-	return slices.IndexFunc(all.line, func(t *turn) bool { return !t.reservedUntil.IsZero() && t.recipe.key == r.key })
+	return slices.IndexFunc(all.line, func(t *turn) bool { return !t.reservedUntil.IsZero() && r.key.takesPlaceOf(t.recipe.key) })
 }
 
 // end takes out a change, whether it has begun or not.

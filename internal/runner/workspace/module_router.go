@@ -7,15 +7,19 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lota-operator/lota/internal/install"
+	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/runner/pool"
 	"github.com/lota-operator/lota/internal/runner/relay"
 	"github.com/lota-operator/lota/internal/runner/tfplugin"
+	"github.com/lota-operator/lota/internal/tfstate"
 )
 
 // router implements relay.Router, for one run of the CLI.
@@ -30,6 +34,10 @@ type router struct {
 
 	creates   atomic.Int64
 	readsData atomic.Bool
+
+	mu sync.Mutex
+	// withFiles has, by resource type, the provider configurations whose calls have needed the directory.
+	withFiles map[string][]string
 }
 
 // Route sends a call to the warm process, unless it needs one in the module's directory.
@@ -49,7 +57,35 @@ func (r *router) Route(ctx context.Context, q relay.Query) (*pool.Session, error
 		return r.sessions[q.Session], nil
 	}
 	r.recorder.spoil()
+	switch request := q.Request.(type) {
+	case *tfplugin.PlanResourceChange_Request:
+		r.noteFiles(request.GetTypeName(), q.Session)
+	case *tfplugin.ReadResource_Request: // a destroy may have no other call
+		r.noteFiles(request.GetTypeName(), q.Session)
+	}
 	return r.besideFiles(ctx, q.Session)
+}
+
+func (r *router) noteFiles(resourceType, provider string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.withFiles == nil {
+		r.withFiles = map[string][]string{}
+	}
+	if !slices.Contains(r.withFiles[resourceType], provider) {
+		r.withFiles[resourceType] = append(r.withFiles[resourceType], provider)
+	}
+}
+
+// providersBesideFiles returns the provider configurations that some steps are likely to need in the directory. A call has a type, and no address.
+func (r *router) providersBesideFiles(steps []runner.Step) (providers []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, step := range steps {
+		providers = append(providers, r.withFiles[tfstate.TypeAt(step.Address.Resource)]...)
+	}
+	slices.Sort(providers)
+	return slices.Compact(providers)
 }
 
 func (r *router) Answered(q relay.Query, reply proto.Message) {
