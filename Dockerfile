@@ -6,7 +6,7 @@ COPY . .
 ARG TARGETARCH
 ARG VERSION=dev
 RUN --mount=type=cache,target=/root/.cache/go-build \
-    CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/ ./cmd/lota-operator
+    CGO_ENABLED=0 GOARCH=$TARGETARCH go build -tags disable_grpc_modules -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/ ./cmd/lota-operator
 
 # OpenTofu, not Terraform: its licence (MPL-2.0) lets it be shipped. Before 1.12 it keeps no resource identities.
 FROM ghcr.io/opentofu/opentofu:1.12.6-minimal AS tofu

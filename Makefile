@@ -3,8 +3,9 @@ TOOLS := .tools/bin
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 # On a cold cache compiling is a third of the tests' time. With the release's settings everywhere it
 # happens once, and it is quicker without debug data and with a lazy collector.
+# The tag leaves a shortcut for gRPC out of Google's storage client, and with it a seventh of the operator's program.
 export CGO_ENABLED := 0
-export GOFLAGS := $(shell go env GOFLAGS) -trimpath -gcflags=all=-dwarf=false
+export GOFLAGS := $(shell go env GOFLAGS) -tags=disable_grpc_modules -trimpath -gcflags=all=-dwarf=false
 export GOGC := 400
 
 .PHONY: build build-race demo dev run test-quick test test-all test-long test-aws test-image test-race test-setups test-upgrade soak bench dist tools offline-tools generate fmt vet lint check-generated

@@ -25,7 +25,7 @@ mkdir "$stage/release"
 
 for platform in "${platforms[@]}"; do
   os=${platform%/*} arch=${platform#*/}
-  CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags "-s -w -X main.version=$version" -o "$stage/" ./cmd/...
+  CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -tags disable_grpc_modules -trimpath -ldflags "-s -w -X main.version=$version" -o "$stage/" ./cmd/...
   for program in lota-operator kubectl-lota; do
     tar -czf "$stage/release/${program}_${version}_${os}_$arch.tar.gz" -C "$stage" "$program"
   done

@@ -37,9 +37,11 @@ func BenchmarkAwsOnWorkspace(b *testing.B) {
 	create := (treeCPU(s) - before) / creates
 
 	// Apart from the timed creates, since looking this often takes CPU from them.
-	var peak float64
+	var peak, proportional float64
 	var mostCLIs int
-	stop := sample(20*time.Millisecond, func() { peak, mostCLIs = max(peak, treePeak(s)), max(mostCLIs, runningCLIs(s)) })
+	stop := sample(20*time.Millisecond, func() {
+		peak, proportional, mostCLIs = max(peak, treePeak(s)), max(proportional, footprint(s)), max(mostCLIs, runningCLIs(s))
+	})
 	rateToReady(s, creates, group(s, "watched"))
 	if stop(); mostCLIs != atOnce {
 		b.Fatalf("at most %d CLIs ran at once", mostCLIs)
@@ -52,6 +54,7 @@ func BenchmarkAwsOnWorkspace(b *testing.B) {
 	report(b, "plain-plan/create", float64(plan)/float64(create), plan >= 10*create, "at least 10")
 	report(b, "plain-plan/check", float64(plan)/float64(check), plan >= 250*check, "at least 250")
 	report(b, "tree-peak-MiB", peak, peak < 1536, "under 1536")
+	note(b, "tree-proportional-peak-MiB", proportional)
 	note(b, "operator-peak-while-installing-MiB", installing)
 }
 
