@@ -61,6 +61,21 @@ func TestOneProviderAndOneModuleServeEachTeamsLogin(t *testing.T) {
 	})
 }
 
+func TestAMistakeInTheFirstTemplateDoesNotFallBackOnTheFormerAccount(t *testing.T) {
+	s := lab.Quick(t)
+	provider := s.PostgresProvider("resources: {include: [postgresql_role]}")
+	role := s.Put("PostgresqlRole", "role", "provider: postgresql, name: $NS")
+	role.AwaitReady()
+	provider.Patch(`spec: {env: [{name: PGAPPNAME, template: "{{ .namespace.labels.account"}]}`)
+	if message := provider.Await(v1alpha1.ReasonInvalidSpec, "template").Ready().Message; strings.Contains(message, "last good settings") {
+		t.Error(message)
+	}
+	role.Delete().Await(v1alpha1.ReasonProviderNotReady)
+	s.AwaitSQL("select count(*) from pg_roles where rolname = '$NS'", "1")
+	provider.Patch("spec: {env: null}")
+	role.AwaitGone()
+}
+
 func TestWhatIsSharedReachesOnlyWhomItIsSharedWith(t *testing.T) {
 	s := lab.Quick(t)
 	s.Provider("random", "allowedNamespaces: ['*']")

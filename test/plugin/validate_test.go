@@ -58,6 +58,18 @@ func TestValidateNamesTheFileLineAndPathOfEachMistake(t *testing.T) {
 	u.refused("no manifest of LOTA's kinds", "validate", "-f", u.write("empty.yaml", ""))
 }
 
+func TestValidateTellsAReferenceToANamesakeElsewhereFromOneToItself(t *testing.T) {
+	t.Parallel()
+	u := offline(t)
+	for namespace, code := range map[string]int{"platform": 0, "shop": 1} {
+		u.stdin = manifest(lab.Handle{Key: object.RefKey("shop", v1alpha1.ObjectRef{Kind: "RandomPet", Name: "a"})}, "",
+			"provider: random, valuesFrom: [{targetPath: prefix, resourceRef: {namespace: "+namespace+", kind: RandomPet, name: a, path: id}}]")
+		if shown := u.exits(code, "validate", "-n", "shop", "-f", "-", "--provider-version=random=3.9.0").out; strings.Contains(shown, "leads back") != (code == 1) {
+			t.Errorf("of a source in %s it says: %s", namespace, shown)
+		}
+	}
+}
+
 func TestTheExamplesAreValid(t *testing.T) {
 	t.Parallel()
 	wantIn(t, offline(t).lota("validate", "-R", "-f", harness.Root("examples")).err, "manifests are valid")

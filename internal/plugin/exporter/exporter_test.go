@@ -130,6 +130,17 @@ resource "test_thing" "plain" {
 	}
 }
 
+func TestAReferenceToAnotherNamespaceIsNotTakenForOneToItsNamesake(t *testing.T) {
+	p := provider("main", "1.2.3", nil)
+	user := thing(p, "user", `{"name": "from-platform"}`)
+	source := &v1alpha1.ResourceRef{ObjectRef: v1alpha1.ObjectRef{Kind: "TestThing", Name: "source"}, Namespace: "platform", Path: "name"}
+	user.Object.Spec.ValuesFrom = []v1alpha1.ValueFrom{{TargetPath: "name", ValueSource: v1alpha1.ValueSource{ResourceRef: source}}}
+	files := must(Module([]Resource{user, thing(p, "source", `{"name": "from-shop"}`)}, nil, &redact.Redactor{}, "lineage"))
+	if config := string(files[ConfigFile]); !strings.Contains(config, `"from-platform"`) || strings.Contains(config, "test_thing.source.name") {
+		t.Error(config)
+	}
+}
+
 func moduleOf(providers ...*Provider) (map[string][]byte, error) {
 	var resources []Resource
 	for i, p := range providers {
