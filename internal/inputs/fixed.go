@@ -93,6 +93,17 @@ func (p Place) render(field, text string) (document.Value, error) {
 	return t.renderFor(p.Namespace, document.Object{"object": document.Object{"name": p.Name, "namespace": p.Namespace.Name}})
 }
 
+// AreAlike reports whether the templates give the same in two places.
+func (f Fixed) AreAlike(a, b Place) bool {
+	for name, text := range f.Templates {
+		first, _ := a.render(name, text) // one that fails gives nil, and no text
+		if second, _ := b.render(name, text); first != second {
+			return false
+		}
+	}
+	return true
+}
+
 // over returns the variables that an object gives, with the fixed ones. A fixed part of a variable that it leaves out goes into that one's default.
 func (f Fixed) over(given document.Object, place Place, module *tfmodule.Module) (_ document.Object, err error) {
 	values, touched := document.Object{}, document.Object{}

@@ -104,7 +104,7 @@ func (r *Resolver) Resolve(ctx context.Context, o *object.Object, resource *tfsc
 	if err != nil {
 		return nil, err
 	}
-	if err := checkShare(o, resource.Block); err != nil {
+	if err := checkShare(o, resource); err != nil {
 		return nil, err
 	}
 	given := OwnArguments(o, resource.Block)
@@ -118,7 +118,7 @@ func (r *Resolver) Resolve(ctx context.Context, o *object.Object, resource *tfsc
 		return nil, err
 	}
 	// A mistake in the Secret does not keep a resource that exists from being looked after.
-	if err := in.output.checkNames(resource.Block); err != nil && (!r.HasState || r.Foresight != nil) && !r.TakeUnready {
+	if err := in.output.checkNames(resource.Published()); err != nil && (!r.HasState || r.Foresight != nil) && !r.TakeUnready {
 		return nil, err
 	}
 	if text := o.Spec.Lifecycle.ExpectID; text != "" {

@@ -35,9 +35,9 @@ func OwnArguments(o *object.Object, block *tfschema.Block) document.Object {
 	return rest
 }
 
-func checkShare(o *object.Object, block *tfschema.Block) error {
+func checkShare(o *object.Object, resource *tfschema.Resource) error {
 	shares := o.Spec.Share
-	if o.Arguments[object.ShareField] == nil || hasOwnShare(block) {
+	if o.Arguments[object.ShareField] == nil || hasOwnShare(resource.Block) {
 		return nil
 	} else if shares == nil || slices.ContainsFunc(shares, func(s v1alpha1.Share) bool { return s.Paths == nil }) {
 		return problem.Invalid("spec.share: each entry has paths, and namespaces or namespaceSelector, and nothing else")
@@ -50,7 +50,7 @@ func checkShare(o *object.Object, block *tfschema.Block) error {
 			return problem.Invalid("spec.share[%d]: say with whom, in namespaces or namespaceSelector", i)
 		}
 		for j, path := range share.Paths {
-			if _, err := block.ParseLocation(attributePath(path)); err != nil {
+			if _, err := resource.Published().ParseLocation(attributePath(path)); err != nil {
 				return problem.Invalid("spec.share[%d].paths[%d]: %v", i, j, err)
 			}
 		}

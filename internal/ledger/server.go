@@ -126,13 +126,22 @@ func (l Ledger) Doubts(at Address, p Place) []Doubt {
 	return l.facts.Servers.doubts(p.Reached)
 }
 
-// WasMadeAt reports whether the provider of an instance, by its name in a Doubt, pointed where some settings do, wherever it points now.
-func (l Ledger) WasMadeAt(at Address, provider string, settings Settings) bool {
-	known := l.facts.Servers
+// MadeOn returns the server that has an instance, wherever its provider, by the name in a Doubt, points now. It is zero if that is not on record.
+func (l Ledger) MadeOn(at Address, provider string) Server {
 	if old, kept := l.facts.OldCopies[at.OldCopy]; kept {
-		known = old.Servers
+		return old.Servers[provider]
 	}
-	return known[provider].Settings == ServerOf(settings, Fingerprint{}).Settings
+	return l.facts.Servers[provider]
+}
+
+// IsAt reports whether some settings point at it.
+func (s Server) IsAt(settings Settings) bool {
+	return s.Settings == ServerOf(settings, Fingerprint{}).Settings
+}
+
+// MayDifferFrom reports whether both are on record, and neither their settings, a fingerprint nor the approval says that they are one.
+func (r Reached) MayDifferFrom(other Server) bool {
+	return r.Settings != "" && other.Settings != "" && servers{"": other}.doubts(map[string]Reached{"": r}) != nil
 }
 
 // mayHitAnotherServer reports whether a change acts, or gives a resource up, through a provider that is in doubt.

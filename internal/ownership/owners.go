@@ -39,6 +39,8 @@ type Owners struct {
 type Question struct {
 	Type     *subject.Type
 	Instance *tfstate.Instance
+	// MadeOn is the server that has it, if that is on record, with its LotaProvider's approval.
+	MadeOn ledger.Reached
 	// TakenOver says that the instance was not created by its object, and ImportID by what id it was imported, if that is known.
 	TakenOver bool
 	ImportID  string
@@ -138,7 +140,7 @@ func (o Owners) examine(ctx context.Context, key object.Key, q Question) (Holder
 			continue
 		}
 		claim := facts.ImportClaims[h.At.Resource]
-		holder.Likeness = max(holder.Likeness, min(atMost(ctx, q.Type, record, h), ledger.Compare(ledger.Pair{
+		holder.Likeness = max(holder.Likeness, min(atMost(ctx, q, record, h), ledger.Compare(ledger.Pair{
 			Schema: q.Type.Schema, A: q.Instance, B: h.Instance, Imported: q.TakenOver || facts.WasTakenOver(h.At),
 			SameImportID: h.At.OldCopy == "" && claim != "" && claim == state.ClaimTag(h.Provider, h.Kind, q.ImportID),
 		})))
@@ -146,13 +148,22 @@ func (o Owners) examine(ctx context.Context, key object.Key, q Question) (Holder
 	return holder, nil
 }
 
-// atMost returns how alike another record's instance can be known to be, given where its provider points.
-func atMost(ctx context.Context, t *subject.Type, record *state.Record, h state.Holding) ledger.Likeness {
+// atMost returns how alike another record's instance can be known to be. Providers that point at one server now may not have when the two were made.
+func atMost(ctx context.Context, q Question, record *state.Record, h state.Holding) ledger.Likeness {
+	likeness := bySettings(ctx, q.Type, record, h)
+	if q.MadeOn.MayDifferFrom(record.MadeOn(h.At, h.Name)) {
+		return min(likeness, ledger.SameID)
+	}
+	return likeness
+}
+
+// bySettings is atMost, by where the providers point.
+func bySettings(ctx context.Context, t *subject.Type, record *state.Record, h state.Holding) ledger.Likeness {
 	isOne := h.Provider == t.Provider.Binding.Provider
 	switch other := t.Env.ConnectionOf(ctx, h.Provider, record.Object.Namespace); {
 	case isOne && (t.Provider.Account == "" || record.Object.Namespace == t.Env.Object.Namespace):
 		return ledger.Same
-	case other != nil && record.WasMadeAt(h.At, h.Name, t.Provider.Place): // its settings may have changed since
+	case other != nil && record.MadeOn(h.At, h.Name).IsAt(t.Provider.Place): // its settings may have changed since
 		return max(ledger.AtMost(t.Provider.Place, other.Place), ledger.SameID)
 	case other != nil:
 		return ledger.AtMost(t.Provider.Place, other.Place)

@@ -104,6 +104,39 @@ func TestADeletionDoesNotLeaveItsResourceToANamesakeInAnotherAccountOfOneHost(t 
 	red.Delete().Await(waits, "blue/schema")
 }
 
+func TestADeletionDoesNotLeaveItsResourceToANamesakeAfterARelabel(t *testing.T) {
+	for name, c := range map[string]struct{ other, deleted string }{
+		"the relabelled one is deleted": {"blue/other", "red/role"},
+		"the other is deleted":          {"blue/other", "blue/other"},
+		"both are in one namespace":     {"red/other", "red/role"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			aloneAndInAModule(t, func(t *testing.T, w world) {
+				w.Provider("sim", hostOfTheAccount)
+				w.Label("red", "account", "one")
+				w.Label("blue", "account", "two")
+				roles := map[string]thing{"red/role": w.ready(sim.Role, "red/role", "name: role")}
+				w.Label("red", "account", "two")
+				roles[c.other] = w.ready(sim.Role, c.other, "name: role")
+				roles[c.deleted].Delete().Await(waits)
+				equal(t, "the roles", w.IDs(), "one:role,two:role")
+			})
+		})
+	}
+}
+
+func TestAPlanIsNotAppliedAfterAnAnnotationThatItReadsHasChanged(t *testing.T) {
+	w := alone(t)
+	w.Module("app", `fixed: [{name: 'resources["sim_role.this"].zone', template: "{{ .namespace.annotations.zone }}"}]`)
+	w.Annotations = map[string]string{"zone": "wrong"}
+	app := w.Put("App", "red/app", "resources: {sim_role.this: {name: role}}")
+	app.RunWith(func() { w.Annotations = map[string]string{"zone": "right"} })
+	equal(t, "the calls", w.calls(), "")
+	app.RunWith(func() { w.Annotations = map[string]string{"zone": "right", "unrelated": "new"} })
+	equal(t, "the calls", w.calls(), "create role")
+	equal(t, "the zone", w.Find("role").Values["zone"], "right")
+}
+
 func TestAPlanIsNotAppliedAfterItsNamespaceHasChanged(t *testing.T) {
 	for name, labels := range map[string][]string{"another account": {"account", "two", "team", "yes"}, "not served": {"account", "one"}} {
 		t.Run(name, func(t *testing.T) {
@@ -234,6 +267,8 @@ func TestANewcomersMistakesAreNamedBeforeAnythingIsMade(t *testing.T) {
 	w := alone(t)
 	w.Put("SimPet", "attribute", `writeSecret: {name: a, data: {a: "{{ .attributes.reslt }}"}}`).Await(v1alpha1.ReasonInvalidSpec, "did you mean result?")
 	w.Put("SimPet", "root", `writeSecret: {name: b, data: {a: "{{ .attribute.result }}"}}`).Await(v1alpha1.ReasonInvalidSpec, "there is no .attribute.result")
+	w.Put("App", "variable", `resources: {sim_role.this: {name: role}}, writeSecret: {name: c, data: {a: "{{ .attributes.resources }}"}}`).Await(v1alpha1.ReasonInvalidSpec, ".attributes.resources")
+	w.Put("App", "shared", `resources: {sim_role.this: {name: shared}}, share: [{namespaces: [a], paths: [resources]}]`).Await(v1alpha1.ReasonInvalidSpec, "spec.share[0].paths[0]")
 	w.Put("SimPet", "red/unqualified", "provider: sim").Await(v1alpha1.ReasonProviderNotReady, "Did you mean home/sim")
 	w.Provider("sim", "namespaceSelector: {matchLabels: {env: dev}}")
 	w.Put("SimPet", "red/unlabelled", "").Await(notAllowed, "env=dev")

@@ -91,7 +91,7 @@ func (e Executor) apply(ctx context.Context, proposal Proposal, r Result) (_ Res
 func (e Executor) release(ctx context.Context, j job, p plan, r Result) (Result, error) {
 	var questions []ownership.Question
 	for _, c := range p.Changes {
-		if q, _ := j.questionOf(c, r.record); c.Releases() && c.Holder != j.key().String() {
+		if q, _ := j.questionOf(c, p.Place, r.record); c.Releases() && c.Holder != j.key().String() {
 			questions = append(questions, q)
 		}
 	}
@@ -120,9 +120,12 @@ func (e Executor) checkStillWanted(ctx context.Context, j job, p plan, record st
 	return e.checkNoHeir(ctx, j.Request, record)
 }
 
-// namespaceHasChanged goes by the labels, and by the accounts. Other controllers rewrite annotations all the time.
+// namespaceHasChanged goes by the labels, and by what templates give. Other controllers rewrite annotations all the time.
 func (j job) namespaceHasChanged(ctx context.Context) bool {
 	now, _ := j.NamespaceOf(ctx, j.Object.Namespace) // that of an object which is gone may be gone too
+	if fits := j.call.FitsNamespace; fits != nil && !fits(now) {
+		return true
+	}
 	return !maps.Equal(now.Labels, j.namespace.Labels) || slices.ContainsFunc(j.call.Providers, func(p subject.Provider) bool {
 		return p.Loaded.Accounts != nil && !p.IsFor(p.Loaded.Accounts.Provider, now)
 	})

@@ -58,7 +58,7 @@ func (j job) withHolders(ctx context.Context, planned subject.Plan, f findings) 
 func (j job) shared(ctx context.Context, p ledger.Plan, record state.Record) ([]ledger.Change, error) {
 	changes, staying := slices.Clone(p.Changes), stayingByName(p)
 	for i, c := range changes {
-		q, asks := j.questionOf(c, record)
+		q, asks := j.questionOf(c, p.Place, record)
 		if !asks {
 			continue
 		}
@@ -82,11 +82,16 @@ func (j job) shared(ctx context.Context, p ledger.Plan, record state.Record) ([]
 }
 
 // questionOf returns who else would keep a change's resource, if that matters. It goes by the stored instance, as the others' records do.
-func (j job) questionOf(c ledger.Change, record state.Record) (q ownership.Question, asks bool) {
+func (j job) questionOf(c ledger.Change, place ledger.Place, record state.Record) (q ownership.Question, asks bool) {
 	if c.Found == nil || c.Action != runner.Update && !c.Action.Destroys() {
 		return q, false
 	}
 	q = ownership.Question{Type: j.subject.TypeOf(c.Found), Instance: cmp.Or(record.Instance(c.Stored()), c.Found), TakenOver: record.Facts().WasTakenOver(c.Stored()), KeepersOnly: true}
+	if q.Type != nil {
+		name := q.Type.Provider.Binding.Name
+		q.MadeOn = place.Reached[name]
+		q.MadeOn.Server = record.MadeOn(c.Stored(), name)
+	}
 	return q, q.Type != nil
 }
 

@@ -62,7 +62,7 @@ func (j job) sameServerAdvice(doubts []ledger.Doubt) string {
 	for _, doubt := range doubts {
 		commands = append(commands, j.providerNamed(doubt.Provider).Binding.Provider.AnnotateCommand(v1alpha1.AnnotationApprove, doubt.ID))
 	}
-	return "if it is the same server, the provider's owner can say so for all objects: " + strings.Join(slices.Compact(commands), " ; ")
+	return "if it is the same server, the provider's owner can say so for all objects on it: " + strings.Join(slices.Compact(commands), " ; ")
 }
 
 // noteDoubts tells the object, and the LotaProviders, if those may reach other servers than have the resources.

@@ -62,6 +62,29 @@ func TestOneApprovalOnTheProviderSaysThatItIsTheSameServerAndNoOtherChangeOfIt(t
 	})
 }
 
+func TestADeletionDoesNotLeaveItsResourceToANamesakeThatWasMadeOnTheNewServer(t *testing.T) {
+	aloneAndInAModule(t, func(_ *testing.T, w world) {
+		old := w.ready(sim.Role, "old", "name: role")
+		w.Provider("sim", "schema: [{name: host, value: other}]")
+		w.ready(sim.Role, "new", "name: role")
+		old.Delete().Await(waits, "may hit another server")
+	})
+}
+
+func TestAResourceIsStillLeftToItsOtherHolderOnceTheServerIsSaidToBeTheSame(t *testing.T) {
+	aloneAndInAModule(t, func(t *testing.T, w world) {
+		w.Make(sim.Schema, "host", "other", "name", "schema", "zone", "a")
+		first, second := w.ready(sim.Schema, "first", "name: schema, zone: a"), w.ready(sim.Schema, "second", "name: schema, zone: a")
+		w.Provider("sim", "schema: [{name: host, value: other}]")
+		first.Recheck()
+		w.Provider("sim", "approve: %s, schema: [{name: host, value: other}]", first.providersApproval())
+		w.Calls = nil
+		first.Delete().AwaitGone()
+		second.AwaitReady()
+		equal(t, "the calls", w.calls(), "")
+	})
+}
+
 func TestWhichChangesOfSettingsMakeAChangeWait(t *testing.T) {
 	const fingerprint = "fingerprint: {dataSource: sim_role, arguments: {name: account}, paths: [size]}, "
 	for _, c := range []struct {

@@ -85,6 +85,8 @@ type Call struct {
 	Digested document.List
 	// Imports has, by address, each import id as the spec spells it.
 	Imports map[string]string
+	// FitsNamespace is set if the arguments depend on the object's namespace. It reports whether they would be the same with that as it is now.
+	FitsNamespace func(now object.Namespace) bool
 
 	// Unreachable, if set, says why the providers cannot be used. All that follows is then not set.
 	Unreachable error

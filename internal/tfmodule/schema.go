@@ -36,7 +36,7 @@ func (m *Module) Schema(kind string, offered map[string]string) *tfschema.Resour
 	for field, name := range offered {
 		markVariable(block.Fields[field], m.Variables[name].Type)
 	}
-	return &tfschema.Resource{TypeName: tfschema.TypeName{Mode: tfschema.Module, Name: kind}, Block: block}
+	return &tfschema.Resource{TypeName: tfschema.TypeName{Mode: tfschema.Module, Name: kind}, Block: block, Outputs: tfschema.Outputs(kind, m.OutputNames()).Block}
 }
 
 // markVariable tells the field of a variable, and those in it, what a provider's schema has no way to say.

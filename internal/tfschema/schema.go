@@ -4,6 +4,7 @@
 package tfschema
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -61,7 +62,12 @@ type Resource struct {
 	*Block
 	// Version is the version of the state that the provider writes for this type.
 	Version uint64
+	// Outputs is set for a module's kind, whose Block has its variables too.
+	Outputs *Block
 }
+
+// Published returns the block of what status.attributes has.
+func (r *Resource) Published() *Block { return cmp.Or(r.Outputs, r.Block) }
 
 // Block is a set of named fields: a resource, a provider's settings, or
 // something nested in one of them.

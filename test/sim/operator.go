@@ -47,7 +47,7 @@ func (w operator) request(o *object.Object, watch schedule.Run, speculative bool
 		Object: &own, Type: typesOfKinds[o.Kind], Catalog: w.catalog, Records: w.store(o.Key()), Watch: watch, Clock: w.World,
 		Timeout: time.Hour, Speculative: speculative, Redactor: &redact.Redactor{}, Warnings: &runner.Warnings{},
 		NamespaceOf: func(_ context.Context, name string) (object.Namespace, error) {
-			return object.Namespace{Name: name, Labels: cluster(w).Labels(name)}, nil
+			return object.Namespace{Name: name, Labels: cluster(w).Labels(name), Annotations: w.Annotations}, nil
 		},
 	}
 	env.Resolver = inputs.Resolver{Core: cluster(w), Objects: cluster(w), Records: env.Records, Installer: installer{}, Redactor: env.Redactor, Watch: watch.Watch, Labels: cluster(w).Labels}

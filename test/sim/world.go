@@ -49,6 +49,8 @@ type World struct {
 	BeforeChange func(Change)
 	// labels has those of each namespace, beside its name.
 	labels map[string]map[string]string
+	// Annotations are those of every namespace.
+	Annotations map[string]string
 	// CRD is what every kind's CRD says.
 	CRD reconcile.CRD
 

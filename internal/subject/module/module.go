@@ -131,6 +131,7 @@ func (d driver) present(ctx context.Context, in *inputs.Inputs, record state.Rec
 		if place.Namespace, err = d.env.Namespace(ctx); err != nil {
 			return c, err
 		}
+		c.about.FitsNamespace = func(now object.Namespace) bool { return v.Fixed.AreAlike(place, inputs.Place{Name: o.Name, Namespace: now}) }
 	}
 	variables, err := in.Call(place, v.Variables, v.Fixed, last)
 	imports, importsErr := inputs.Imports(o.Spec.Lifecycle)
