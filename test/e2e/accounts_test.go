@@ -125,6 +125,20 @@ func TestAVariableCalledShareIsStillAVariable(t *testing.T) {
 	}
 }
 
+func TestANewVariableCalledShareEndsNoShareThatIsInUse(t *testing.T) {
+	s := lab.Quick(t)
+	s.Provider("random", "allowedNamespaces: ['*']")
+	const first, second = `output "network" { value = "net-1" }`, "\nvariable \"share\" { default = 1 }"
+	s.Module("app", "%s", lab.Files(first))
+	source := s.App("app").Put("share: [{namespaces: ['*'], paths: [network]}]")
+	user := s.Handle("RandomPet", "user").In(s.NewNamespace()).
+		Put("provider: $NS/random, valuesFrom: [{targetPath: prefix, resourceRef: {namespace: $NS, group: m$NS, kind: App, name: app, path: network}}]")
+	user.AwaitReady()
+	s.Module("app", "%s", lab.Files(first+second)).Await(v1alpha1.ReasonKindsFailed, "variables.rename", s.Namespace+"/app")
+	s.Module("app", "variables: {rename: {share: portion}}, %s", lab.Files(first+second)).AwaitReady()
+	source.Delete().Await(v1alpha1.ReasonInUse, "/user")
+}
+
 func TestAVariableInTheFormOfAShareIsNoConsent(t *testing.T) {
 	s := lab.Quick(t)
 	s.Provider("random", "allowedNamespaces: ['*']")

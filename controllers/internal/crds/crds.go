@@ -21,6 +21,7 @@ import (
 	"github.com/lota-operator/lota/internal/crdgen"
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/kinds"
+	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
 	"github.com/lota-operator/lota/internal/schedule"
 	"github.com/lota-operator/lota/internal/tfschema"
@@ -158,6 +159,11 @@ func (p *Pass) write(ctx context.Context, t tfschema.TypeName, names crdgen.Name
 		return nil
 	}
 	next := crdgen.Merge(installed, wanted)
+	if crdgen.CanShare(installed) && !crdgen.CanShare(next) {
+		if unused, err := p.isShareUnused(installed); !unused {
+			return err
+		}
+	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(next)
 	if err != nil {
 		return err
@@ -171,6 +177,21 @@ func (p *Pass) write(ctx context.Context, t tfschema.TypeName, names crdgen.Name
 		p.group.probes[next.Name] = probe
 	}
 	return err
+}
+
+// isShareUnused reports whether an argument may take the field share for good. That would end every share, and with it the wait of a source's deletion.
+func (p *Pass) isShareUnused(crd *definition) (_ bool, err error) {
+	kind := p.cluster.Kinds.Of(crd)
+	if !kind.Synced() {
+		return false, kind.Failure()
+	}
+	kind.Each(func(u *unstructured.Unstructured) {
+		if shares, _, _ := unstructured.NestedSlice(u.Object, "spec", object.ShareField); len(shares) > 0 {
+			err = fmt.Errorf("its argument share would take the place of LOTA's spec.share, which %s/%s uses. "+
+				"Give a module's variable another name in spec.variables.rename, or withdraw every share of this kind first", u.GetNamespace(), u.GetName())
+		}
+	})
+	return err == nil, err
 }
 
 // create is not an apply, which could not refuse to land on someone else's new CRD.
