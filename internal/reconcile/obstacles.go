@@ -11,10 +11,11 @@ import (
 
 // obstacle returns a problem if the job would have to wait for a process to apply a plan, or with none to make one, and when to
 // look again. It then waits outside its turn. A check of an object that is Ready says nothing of that, since nothing is wrong with it.
-func (j job) obstacle(toApply *plan) (time.Duration, error) {
+func (j job) obstacle(toApply *plan) (again time.Duration, err error) {
 	if j.Obstacle == nil || j.Speculative {
 		return 0, nil
 	}
+	// Each provider is asked, since asking is what keeps the object's place in line for it.
 	for _, p := range j.call.Providers {
 		need := runner.ToChange
 		if toApply == nil {
@@ -23,12 +24,12 @@ func (j job) obstacle(toApply *plan) (time.Duration, error) {
 			need = runner.ToChangeBesideFiles
 		}
 		switch o := j.Obstacle(p.Provider, need); {
-		case o.What == "":
+		case o.What == "" || err != nil && o.Again >= again:
 		case j.Object.IsReady() && need == runner.ToPlan:
-			return o.Again, problem.ErrStale
+			again, err = o.Again, problem.ErrStale
 		default:
-			return o.Again, problem.New(v1alpha1.ReasonProgressing, "Waiting for %s, to use %s", o.What, p.Binding.Provider).Advise(problem.AdviceWait)
+			again, err = o.Again, problem.New(v1alpha1.ReasonProgressing, "Waiting for %s, to use %s", o.What, p.Binding.Provider).Advise(problem.AdviceWait)
 		}
 	}
-	return 0, nil
+	return again, err
 }

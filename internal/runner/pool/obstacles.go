@@ -47,6 +47,7 @@ func (p *Pool) Obstacle(provider *runner.Provider, need runner.Need) runner.Obst
 	case runner.ToChange:
 	}
 	if p.turns.inALongChange(r) == nil || p.turns.taker(r) != nil {
+		p.turns.letIn(r)
 		return runner.Obstacle{}
 	}
 	p.turns.reserve(r)

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"maps"
 	"slices"
 	"time"
 )
@@ -12,6 +13,8 @@ type turns struct {
 	long time.Duration
 	// line has the changes that wait, in the order in which they came.
 	line, applying []*turn
+	// turnedAway has when a change of each recipe was last told to wait outside.
+	turnedAway map[key]time.Time
 	// moved is closed and replaced whenever a change that waits should look again.
 	moved chan struct{}
 }
@@ -53,8 +56,9 @@ func (all *turns) begin(t *turn, in *process) *process {
 	return in
 }
 
-// reservedFor is ample time for an object to plan again.
-const reservedFor = 15 * time.Second
+// A place is kept for reservedFor, or for twice as long as its objects took to plan and ask again, up to longestReserved.
+// Once a module is let in, its own process has handOver to take the place. Its first changes may not need that.
+const reservedFor, longestReserved, handOver = 15 * time.Second, 2 * time.Minute, 3 * time.Second
 
 // reserve keeps a place in line for a change that has been turned away.
 func (all *turns) reserve(r recipe) {
@@ -62,7 +66,20 @@ func (all *turns) reserve(r recipe) {
 	if i < 0 {
 		i, all.line = len(all.line), append(all.line, &turn{recipe: r, came: time.Now()})
 	}
-	all.line[i].reservedUntil = time.Now().Add(reservedFor)
+	maps.DeleteFunc(all.turnedAway, func(_ key, at time.Time) bool { return time.Since(at) > longestReserved })
+	kept := reservedFor
+	if last, again := all.turnedAway[r.key]; again {
+		kept = min(max(kept, 2*time.Since(last)), longestReserved)
+	}
+	all.line[i].reservedUntil, all.turnedAway[r.key] = time.Now().Add(kept), time.Now()
+}
+
+// letIn ends the wait outside of a recipe's change.
+func (all *turns) letIn(r recipe) {
+	delete(all.turnedAway, r.key)
+	if i := all.reserved(r); i >= 0 && r.key.scope == anyDirectory {
+		all.line[i].reservedUntil = time.Now().Add(handOver)
+	}
 }
 
 // reserved returns the place that is kept for a recipe, or -1. It gives up those that have not been taken in time.
