@@ -31,15 +31,8 @@ type release struct {
 	now      time.Time
 }
 
-// recordKeys returns the keys of the two records of a LotaModule. The history has a record of its own because it is large.
-func recordKeys(module object.Key) (history, progress object.Key) {
-	history, progress = module, module
-	history.Kind, progress.Kind = "Revisions", "Rollout"
-	return history, progress
-}
-
 func (r *run) openRelease(ctx context.Context) (_ *release, err error) {
-	historyKey, progressKey := recordKeys(r.Key)
+	historyKey, progressKey := rollout.RecordKeys(r.Key)
 	r.Watch.Watch(r.Records.SecretKey(historyKey))
 	r.Watch.Watch(r.Records.SecretKey(progressKey))
 	history, err := state.LoadDocument(ctx, r.Records, historyKey, r.Memo.history, r.Cluster.RecordOf(ctx, historyKey).GetResourceVersion())
@@ -154,7 +147,7 @@ func sameRevision(a, b rollout.Revision) bool {
 
 // Forget implements server.Steps. A cluster that does not own the store leaves the records to the one that does.
 func (r *run) Forget(ctx context.Context) error {
-	history, progress := recordKeys(r.Key)
+	history, progress := rollout.RecordKeys(r.Key)
 	for _, key := range []object.Key{progress, history} {
 		if err := r.Records.Delete(ctx, key, "", true); err != nil && !errors.Is(err, store.ErrNotOwner) && r.idle == nil {
 			return err

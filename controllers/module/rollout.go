@@ -200,7 +200,7 @@ type absence struct {
 	expected []object.Key
 }
 
-// expectedFor is how long an object is, after its record has come into the cluster.
+// expectedFor is how long an object is, after its record has come into the cluster, or that has taken over. A standby gets its records early.
 const expectedFor = time.Hour
 
 func (r *run) absentAmong(ctx context.Context, objects map[object.Key]*object.Object) absence {
@@ -210,7 +210,8 @@ func (r *run) absentAmong(ctx context.Context, objects map[object.Key]*object.Ob
 		record := r.Cluster.RecordOf(ctx, key)
 		pin := state.PinOf(record)
 		a.revisions[pin.Revision] = true
-		if o, _ := r.Cluster.Get(ctx, key); pin.Module == r.Key.Ref() && (o == nil || o.Provider().Name == "") && !state.IsRetained(record) && time.Since(record.GetCreationTimestamp().Time) < expectedFor {
+		isRecent := min(time.Since(record.GetCreationTimestamp().Time), time.Since(r.Records.OwnedSince())) < expectedFor
+		if o, _ := r.Cluster.Get(ctx, key); pin.Module == r.Key.Ref() && (o == nil || o.Provider().Name == "") && !state.IsRetained(record) && isRecent {
 			a.expected = append(a.expected, key)
 		}
 	}

@@ -28,6 +28,8 @@ type Foreseen struct {
 	Schema     *tfschema.Resource
 	Attributes document.Object
 	Mask       redact.Mask
+	// Before is set for a module's object, if its outputs may not stay as they are now.
+	Before document.Object
 	// Changes says that an apply comes first, which may fill in what is absent.
 	Changes bool
 }

@@ -55,7 +55,7 @@ func (r *Resolver) recordOf(ctx context.Context, field string, key object.Key) (
 	if record != nil {
 		saw(record.ResourceVersion())
 	}
-	if !ready && (record == nil || record.Facts().Owner != source.UID && !record.Facts().Inherited || !record.ServesWhile(source.Ready().Reason)) {
+	if !ready && (record == nil || record.Facts().Owner != source.UID && !record.Facts().Inherited || !record.ServesWhile(source.Ready().Reason) || r.Records.IsBehind(record)) {
 		return nil, r.notReady(ctx, source)
 	}
 	if record != nil && !r.TakeUnready && (record.IsRestored() || record.MayBeOld()) {

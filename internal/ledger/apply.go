@@ -52,7 +52,7 @@ func (e Began) apply(l *Ledger) {
 
 // endDoubts is for a plan that has passed the gate, where each doubt has had its answer.
 func (l *Ledger) endDoubts(p Plan) {
-	l.facts.Intent, l.facts.MayLackResources, l.absence, l.facts.KnownImports = nil, false, Unused, nil
+	l.facts.Intent, l.facts.MayLackResources, l.absence, l.facts.KnownImports = nil, l.facts.MayLackResources && p.Behind, Unused, nil
 	for address, id := range p.Imports {
 		l.facts.KnownImports = with(l.facts.KnownImports, address, l.Digest(id))
 	}

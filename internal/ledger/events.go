@@ -83,7 +83,7 @@ func (e Refreshed) apply(l *Ledger) {
 	if foundAll && len(p.Found) > 0 {
 		l.facts.Sighting, l.facts.IDInDoubt = l.facts.foundAt(p.Place), false
 	}
-	if foundAll && p.Unlisted == "" && !p.Has(l.mayHaveAnotherID) {
+	if foundAll && p.Unlisted == "" && !p.Behind && !p.Has(l.mayHaveAnotherID) {
 		l.facts.MayLackResources = false
 	}
 	// A resource that is there and needs no successor was not destroyed, so a replacement that was cut off has made none.

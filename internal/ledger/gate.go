@@ -26,6 +26,8 @@ const (
 	NotFoundAfterSettingsChange Cause = "NotFoundAfterSettingsChange"
 	// NotFoundAfterUpdateOrRestore is a resource that has not been found since an update that did not succeed, or a restore.
 	NotFoundAfterUpdateOrRestore Cause = "NotFoundAfterUpdateOrRestore"
+	// RestoredOnOldRevision is a change by the revision that a restored record names, which its resources may have left since.
+	RestoredOnOldRevision Cause = "RestoredOnOldRevision"
 	// OtherServer is a change through a provider that may reach another server than the one which has the resources.
 	OtherServer Cause = "OtherServer"
 	// Missing is a resource that has vanished, under onMissing: Hold.
@@ -107,6 +109,9 @@ var rules = []struct {
 	}},
 	{NotFoundAfterSettingsChange, everyPolicy, trial.missedUnderOtherSettings},
 	{NotFoundAfterUpdateOrRestore, everyPolicy, func(t trial) bool { return t.ledger.mayHaveAnotherID(t.Change) }},
+	{RestoredOnOldRevision, everyPolicy, func(t trial) bool {
+		return t.plan.Behind && t.plan.Goal == Converge && t.ledger.facts.MayLackResources && t.Found != nil && t.acts()
+	}},
 	{OtherServer, everyPolicy, func(t trial) bool {
 		return t.ledger.mayHitAnotherServer(t.Change, t.plan.Place) && !t.missedUnderOtherSettings()
 	}},

@@ -38,6 +38,8 @@ type Plan struct {
 	Unlisted string
 	// Imports has, by address, each import id as the spec spells it.
 	Imports map[string]string
+	// Behind says that there is a later configuration, which the object may have had since a copy of its record was made.
+	Behind bool
 }
 
 // Change is what would be done to one instance.

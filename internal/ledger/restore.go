@@ -7,7 +7,7 @@ type Restore struct {
 	At time.Time `json:"at"`
 	// Unseen says that it has yet to be held against its object.
 	Unseen bool `json:"unseen,omitempty"`
-	// Outdated says that the object has seen a change which the copy lacks.
+	// Outdated says that the object has seen a change which the copy lacks, or its Secret has had other values.
 	Outdated bool `json:"outdated,omitempty"`
 	// Compared says that nothing in the cluster has been found to be newer. Until then others get none of its values.
 	Compared bool `json:"compared,omitempty"`
@@ -50,6 +50,7 @@ type Compared struct {
 
 func (e Compared) apply(l *Ledger) {
 	restore := *l.facts.Restore
+	restore.Outdated = restore.Outdated || e.Differs && e.Generated // deleting the Secret does not make the copy any newer
 	restore.Compared = !e.Differs && (!e.Generated || !restore.Outdated)
 	if l.facts.Restore = &restore; restore.Compared && !e.Generated {
 		l.facts.Restore = nil

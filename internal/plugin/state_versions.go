@@ -14,6 +14,7 @@ import (
 	"github.com/lota-operator/lota/internal/installation"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/plugin/render"
+	"github.com/lota-operator/lota/internal/rollout"
 )
 
 // keyOf reads KIND/NAME or KIND NAME. The object need not exist, since its versions outlive it.
@@ -21,6 +22,12 @@ func (s *session) keyOf(args []string) (object.Key, error) {
 	typed, name, found := strings.Cut(strings.Join(args, "/"), "/")
 	if !found || name == "" || strings.Contains(name, "/") {
 		return object.Key{}, errors.New("name one object, as KIND/NAME")
+	}
+	history, progress := rollout.RecordKeys(object.ModuleKey(s.namespace, name)) // these have no object
+	for _, key := range []object.Key{history, progress} {
+		if strings.EqualFold(typed, key.Kind+"."+key.Group) {
+			return key, nil
+		}
 	}
 	mapper, err := s.kube.ToRESTMapper()
 	if err != nil {

@@ -166,6 +166,10 @@ var explanations = map[ledger.Cause]func(held) (reason, why, advice string){
 		return awaiting, h.who() + " is not found since an update did not succeed or its record was restored, and may have a new name or id. " + h.goingOn(),
 			"Look for it. " + h.adoptOrApprove()
 	},
+	ledger.RestoredOnOldRevision: func(h held) (string, string, string) {
+		return awaiting, "The record was restored, and is of an earlier revision than the LotaModule's. This " + h.verb() + " may undo what the later one has done",
+			"Wait for the rollout to reach this object. Or, to go on: " + h.approve()
+	},
 	ledger.OtherServer: func(h held) (string, string, string) {
 		why := "The provider's settings have changed, so this " + h.verb() + " may hit another server"
 		if slices.ContainsFunc(h.doubts, func(d ledger.Doubt) bool { return d.Proven }) {

@@ -99,7 +99,7 @@ func (j job) ask(ctx context.Context, goal ledger.Goal, f findings) (subject.Pla
 		p.Discard()
 		return p, f, err
 	}
-	p.Imports = j.call.Imports
+	p.Imports, p.Behind = j.call.Imports, j.Behind
 	f.record, f.planned = p.Seen.To(f.record.With(ledger.Refreshed{Plan: p.Plan})), true
 	if p.Plan = f.record.Complete(p.Plan); p.Remark != "" {
 		f.memory.failedApply = j.Redactor.Message(p.Remark)

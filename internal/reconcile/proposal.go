@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/inputs"
 	"github.com/lota-operator/lota/internal/ledger"
 	"github.com/lota-operator/lota/internal/problem"
@@ -126,6 +127,11 @@ func (p Proposal) changes(ctx context.Context) (out Prospect, err error) {
 			return out, err
 		}
 	}
+	if p.next == nil && out.Resource != nil && p.record.HasNewState() || p.next != nil && p.next.Goal == ledger.Converge && len(p.next.Changes) == 0 {
+		if out.Plan = p.planOfOutputs(out.Resource); out.Plan != nil {
+			out.Action = out.Plan.Action
+		}
+	}
 	if p.disposal != nil && p.next == nil {
 		switch *p.disposal {
 		case ledger.Retain:
@@ -156,4 +162,23 @@ func (p Proposal) changes(ctx context.Context) (out Prospect, err error) {
 		out.Action = out.Plan.Action
 	}
 	return out, err
+}
+
+// planOfOutputs shows a change of nothing but a module's outputs, which still reaches its writeSecret and other objects. It may return nil.
+func (p Proposal) planOfOutputs(foreseen *inputs.Foreseen) *v1alpha1.Plan {
+	if foreseen == nil || foreseen.Before == nil {
+		return nil
+	}
+	var changes []runner.Change
+	for _, difference := range document.Diff(foreseen.Before, foreseen.Attributes) {
+		changes = append(changes, runner.Change{Difference: difference})
+	}
+	if changes == nil {
+		return nil
+	}
+	plan := status.View{Mask: foreseen.Mask, Redactor: p.Redactor}.Plan("", runner.Update, changes)
+	for i := range plan.Changes {
+		plan.Changes[i].Path = "output." + plan.Changes[i].Path
+	}
+	return plan
 }

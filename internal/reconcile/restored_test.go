@@ -35,6 +35,17 @@ func TestARestoredPasswordNeverReplacesANewerOneUnasked(t *testing.T) {
 	equal(t, "the passwords in use", w.Data("out", "result")+w.Find("user").Values["password"], dead+dead)
 }
 
+func TestDeletingTheNewerSecretDoesNotAcceptARestoredPassword(t *testing.T) {
+	w := alone(t)
+	pet := w.ready(sim.Pet, "pet", "name: a").publishing()
+	w.Restore(pet.Backup())
+	w.EditSecret("out", "result", "newer")
+	pet.Await(mayBeOld, "has other values")
+	w.DeleteSecret("out")
+	equal(t, "the reason", pet.Recheck().Ready().Reason, mayBeOld)
+	pet.Follow("accept-restore").AwaitReady()
+}
+
 func TestARestoredObjectWithGeneratedSecretsSaysSoUntilThatIsAcknowledged(t *testing.T) {
 	aloneAndInAModule(t, func(t *testing.T, w world) {
 		pet, role := w.ready(sim.Pet, "pet", "name: a"), w.ready(sim.Role, "role", "name: a")

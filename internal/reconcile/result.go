@@ -67,7 +67,7 @@ func (r Result) withWarnings(planning, applying runner.Diagnostics, judged bool)
 	if judged {
 		planning = append(slices.DeleteFunc(planning, ofCheck), slices.DeleteFunc(slices.Clone(applying), func(d runner.Diagnostic) bool { return !d.OfCheck })...)
 	}
-	r.planning, r.applying = slices.Concat(r.planning, planning), slices.Concat(r.applying, slices.DeleteFunc(applying, ofCheck))
+	r.planning, r.applying = slices.Concat(r.planning, planning), slices.Concat(r.applying, slices.DeleteFunc(slices.Clone(applying), ofCheck))
 	return r
 }
 

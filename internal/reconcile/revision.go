@@ -67,6 +67,9 @@ func (j job) arrivalAfter(failure error, warnings runner.Diagnostics) state.Arri
 }
 
 func (r Request) newlyFailingCheck(warnings runner.Diagnostics) string {
+	if r.AfterFailedCheck { // or the next revision would pass for having broken nothing
+		return status.NewlyFailingCheck(nil, warnings, r.Redactor)
+	}
 	return status.NewlyFailingCheck(r.Object.Status.Warnings, warnings, r.Redactor)
 }
 

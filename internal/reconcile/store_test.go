@@ -320,6 +320,26 @@ func TestOneFileThatCannotBeReadHoldsUpOneObject(t *testing.T) {
 	})
 }
 
+func TestNoObjectTakesAValueFromARecordThatIsBehindTheStore(t *testing.T) {
+	w := alone(t)
+	clusters := w.Clusters()
+	clusters.AddStore()
+	const taking = "name: user, valuesFrom: [{targetPath: size, resourceRef: {kind: SimPet, name: pet, path: size}}]"
+	pet, user := w.ready(sim.Pet, "pet", "name: a, size: old"), w.Put("SimRole", "user", taking)
+	user.AwaitReady()
+	clusters.Switch()
+	w.put(sim.Pet, "pet", "name: a, size: new").Await(v1alpha1.ReasonStandby)
+	w.Put("SimRole", "user", taking).Await(v1alpha1.ReasonStandby)
+	clusters.Switch()
+	pet.set("size: new").AwaitReady()
+	user.AwaitReady()
+	w.Files[pet.version(int(clusters.Newest(pet.Handle)))] = sim.File{}
+	clusters.Switch().TakeOver()
+	pet.Await(unavailable)
+	w.RunFor(time.Minute)
+	equal(t, "the size", w.Find("user").Values["size"], "new")
+}
+
 func TestAResultThatAFormerOwnerHasKeptThroughAnOutageReachesTheNewOwner(t *testing.T) {
 	withStore(t, func(t *testing.T, w world, clusters sim.Clusters) {
 		w.BeforeChange = func(sim.Change) { w.StoreAway = true }

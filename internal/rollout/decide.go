@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -61,7 +62,7 @@ func Decide(s Situation) Decision {
 	s.Wave = min(s.Wave, len(s.Spec.Waves)) // waves may have been removed
 	s.noteFailures()
 	all := s.standings()
-	for s.mayMove(all) && !s.Done && !slices.ContainsFunc(all, func(m standing) bool { return m.blocks && m.Wave <= s.Wave }) && !nothingCanBePlanned(all) {
+	for s.mayMove(all) && !s.Done && !slices.ContainsFunc(all, s.holdsUp) && !s.isInAnOutage(all) {
 		s.endWave(all)
 		all = s.standings()
 	}
@@ -73,13 +74,30 @@ func Decide(s Situation) Decision {
 	return d
 }
 
+// holdsUp reports whether the present wave cannot end because of a member. One that is passed over must not get round the wave's wait.
+func (s Situation) holdsUp(m standing) bool {
+	return m.blocks && m.Wave <= s.Wave || m.Wave == s.Wave && m.Pin.Revision != s.To && s.wait() > 0
+}
+
 func (s *Situation) noteFailures() {
 	for _, m := range s.Members {
+		s.noteBroken(m)
 		failed := s.hasMoved(m) && (m.Pin.Arrival == state.ArrivalFailed || m.Pin.Arrival == state.ArrivalCheckFailed) ||
 			m.Pin.Revision == s.To && m.Pin.Arrival == state.ArrivalFailed && !s.Back // in an earlier try of this revision
 		if ref := m.Key.Ref(); failed && !slices.Contains(s.Failed, ref) && !slices.Contains(s.Forgiven, ref) {
 			s.Failed = append(slices.Clip(s.Failed), ref)
 		}
+	}
+}
+
+// noteBroken remembers a plan that the revision breaks until that works. Suspending its object, or a typo in it, does not make the revision any better.
+func (s *Situation) noteBroken(m Member) {
+	ref := m.Key.Ref()
+	switch listed := slices.Contains(s.Broken, ref); {
+	case m.Pin.Revision == s.To, m.Trial != nil && m.Trial.Finding != Breaks && m.Trial.Finding != Unfit:
+		s.Broken = slices.DeleteFunc(slices.Clone(s.Broken), func(other string) bool { return other == ref })
+	case m.Trial != nil && m.Trial.Finding == Breaks && !listed && !m.Resting && !s.Done && !slices.Contains(s.Forgiven, ref):
+		s.Broken = append(slices.Clip(s.Broken), ref)
 	}
 }
 
@@ -94,7 +112,7 @@ func (s *Situation) endWave(all []standing) {
 	if s.WaveApproved = false; s.Wave < len(s.Spec.Waves) {
 		s.Wave++
 	} else {
-		s.Done, s.Stable = true, s.To
+		s.Done, s.Stable, s.Broken = true, s.To, nil
 	}
 }
 
@@ -128,10 +146,22 @@ func (s Situation) mayMove(all []standing) bool {
 	return s.Hold == "" && !s.Paused && !s.isStopped(all) && !s.isPlanning(all)
 }
 
-// nothingCanBePlanned is true in an outage. If the waves ended in that, all objects would move together after it.
-func nothingCanBePlanned(all []standing) bool {
-	unfit := func(m standing) bool { return !m.Resting && m.Trial != nil && m.Trial.Finding == Unfit }
-	return slices.ContainsFunc(all, unfit) && !slices.ContainsFunc(all, func(m standing) bool { return !m.Resting && !unfit(m) })
+// isInAnOutage is true if none of the objects that have yet to move can be planned. If the waves ended in that, they would move together
+// after it. Once some have moved, that matters only for objects in this wave and a later one: the last few may be broken for good.
+func (s Situation) isInAnOutage(all []standing) bool {
+	someMoved, unfitIn := false, map[int]bool{}
+	for _, m := range all {
+		switch {
+		case m.Resting:
+		case m.Pin.Revision == s.To:
+			someMoved = true
+		case m.Trial != nil && m.Trial.Finding == Unfit:
+			unfitIn[m.Wave] = true
+		default:
+			return false
+		}
+	}
+	return len(unfitIn) > 0 && (!someMoved || unfitIn[s.Wave] && slices.Max(slices.Collect(maps.Keys(unfitIn))) > s.Wave)
 }
 
 func (s Situation) wave(index int) v1alpha1.Wave {
@@ -162,13 +192,18 @@ func (s Situation) approvalOf(m Member) Approval {
 }
 
 func (s Situation) standings() []standing {
-	all, gone := make([]standing, len(s.Members)), slices.Clone(s.Failed)
+	all, gone := make([]standing, len(s.Members)), slices.Concat(s.Failed, s.Broken)
 	for i, m := range s.Members {
-		if m.Pin.Revision == s.To {
-			all[i], gone = s.onTheNewRevision(m), slices.DeleteFunc(gone, func(ref string) bool { return ref == m.Key.Ref() })
-		} else {
+		switch {
+		case m.Pin.Revision == s.To:
+			all[i] = s.onTheNewRevision(m)
+		case slices.Contains(s.Broken, m.Key.Ref()):
+			all[i] = standing{Member: m, state: v1alpha1.StateFailed, counts: true}
+		default:
 			all[i] = s.onAnotherRevision(m)
+			continue
 		}
+		gone = slices.DeleteFunc(gone, func(ref string) bool { return ref == m.Key.Ref() })
 	}
 	spec := s.History.Find(s.To).Spec
 	for _, ref := range gone { // deleting an object does not make the revision any better
@@ -201,8 +236,8 @@ func (s Situation) onAnotherRevision(m Member) standing {
 		return standing{Member: m, state: v1alpha1.StateChanging, blocks: true}
 	case m.Trial == nil:
 		return standing{Member: m, state: v1alpha1.StatePlanning, blocks: m.Tries < patientTries}
-	case m.Trial.Finding == Breaks:
-		return standing{Member: m, state: v1alpha1.StateFailed, counts: !s.Done}
+	case m.Trial.Finding == Breaks: // since the last wave has ended
+		return standing{Member: m, state: v1alpha1.StateFailed}
 	case m.Trial.Finding == Unchanged || !s.isOpen(m.Wave):
 		return standing{Member: m, state: v1alpha1.StatePending, blocks: true}
 	}
@@ -237,7 +272,7 @@ func (s Situation) admit(all []standing, tickets map[object.Key]Ticket) {
 			ready = append(ready, m)
 		}
 	}
-	// What an object that fails anyway does with the new revision proves nothing, so it is never the first.
+	// What an object that fails anyway does with the new revision proves nothing, so it goes last.
 	failsAnyway := func(m *standing) int { return map[bool]int{true: 1}[m.isFailing()] }
 	slices.SortStableFunc(ready, func(a, b *standing) int { return cmp.Or(a.Wave-b.Wave, failsAnyway(a)-failsAnyway(b)) })
 	first := slices.IndexFunc(s.waveIndexes(), func(wave int) bool {
@@ -266,7 +301,8 @@ func (s Situation) waveIndexes() (indexes []int) {
 }
 
 func (s Situation) ticketFor(m Member, waits bool) Ticket {
-	t := Ticket{Rollout: s.Serial, Approval: s.approvalOf(m), Waits: waits, Excused: m.isFailing()}
+	// One that an earlier revision has broken is the very test of the next.
+	t := Ticket{Rollout: s.Serial, Approval: s.approvalOf(m), Waits: waits, Excused: m.isFailing() && (s.Back || m.Pin.Arrival != state.ArrivalFailed)}
 	t.Digest = t.Approval.Digest
 	return t
 }

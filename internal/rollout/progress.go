@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/internal/object"
 )
 
 // Progress is all that is stored of a rollout. Where each object is, that object's record says.
@@ -35,11 +36,24 @@ type Progress struct {
 	Approved map[string]Approval `json:"approved,omitempty"`
 
 	Paused bool `json:"paused,omitempty"`
-	// Failed are the objects whose move has failed, even if a retry has worked. Forgiven are those that a person has resumed past.
+	// Failed are the objects whose move has failed, even if a retry has worked. Broken are those whose plan has failed, and has not worked since.
+	// Forgiven are those that a person has resumed past.
 	Failed   []string `json:"failed,omitempty"`
+	Broken   []string `json:"broken,omitempty"`
 	Forgiven []string `json:"forgiven,omitempty"`
-	// Request is the last value of the rollout annotation that was acted on.
-	Request string `json:"request,omitempty"`
+	// Request is the last value of the rollout annotation that was acted on. Earlier has those before it, which a backup may bring back.
+	Request string   `json:"request,omitempty"`
+	Earlier []string `json:"earlier,omitempty"`
+}
+
+// mostEarlier bounds Progress.Earlier.
+const mostEarlier = 50
+
+// RecordKeys returns the keys of the two records of a LotaModule. The history has a record of its own because it is large.
+func RecordKeys(module object.Key) (history, progress object.Key) {
+	history, progress = module, module
+	history.Kind, progress.Kind = "Revisions", "Rollout"
+	return history, progress
 }
 
 // Approval covers the plan with one digest.
@@ -68,7 +82,7 @@ func (p Progress) start(to string, h History, now time.Time) Progress {
 	}
 	return Progress{
 		Serial: p.Serial + 1, Wanted: p.Wanted, From: from, To: to, Stable: p.Stable, Back: to == p.Stable || to == p.From && h.Find(to).Number < h.Find(p.To).Number,
-		Unpinned: p.Unpinned, Since: now, Request: p.Request,
+		Unpinned: p.Unpinned, Since: now, Request: p.Request, Earlier: p.Earlier,
 	}
 }
 
@@ -88,8 +102,11 @@ func Request(verb string, revision int32, nonce string) string {
 // Handle returns the progress after a value of the rollout annotation. One that is about another revision does nothing.
 // Failed are the objects that a resume goes on past.
 func (p Progress) Handle(request string, failed []string, h History, now time.Time) Progress {
-	if request = strings.TrimSpace(request); request == "" || request == p.Request {
+	if request = strings.TrimSpace(request); request == "" || request == p.Request || slices.Contains(p.Earlier, request) {
 		return p
+	}
+	if p.Request != "" {
+		p.Earlier = append(slices.Clip(p.Earlier[max(len(p.Earlier)-mostEarlier+1, 0):]), p.Request)
 	}
 	p.Request = request
 	is := func(verb string) bool { return strings.HasPrefix(request, Request(verb, h.Find(p.To).Number, "")) }
@@ -102,7 +119,7 @@ func (p Progress) Handle(request string, failed []string, h History, now time.Ti
 	case p.Paused:
 		p.Paused = false
 	case len(failed) > 0:
-		p.Failed, p.Forgiven = nil, slices.Concat(p.Forgiven, failed)
+		p.Failed, p.Broken, p.Forgiven = nil, nil, slices.Concat(p.Forgiven, failed)
 	case p.IsUndone():
 		p = p.start(p.Wanted, h, now)
 	}

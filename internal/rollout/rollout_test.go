@@ -87,6 +87,8 @@ func (f *fleet) work(m *rollout.Member) bool {
 		return false
 	case finding == rollout.Unchanged:
 		m.Pin, m.Ticket = state.Pin{Revision: f.To, Rollout: f.Serial, Arrival: state.ArrivalUnchanged}, nil
+	case m.Key.Name[0] == 'f' && f.To != "v1" && m.Ticket.Excused:
+		m.Pin, m.Ticket = state.Pin{Revision: f.To, Rollout: f.Serial, Arrival: state.ArrivalFailedAsBefore}, nil
 	case m.Key.Name[0] == 'f' && f.To != "v1":
 		m.Pin, m.Ticket, m.Reason = state.Pin{Revision: f.To, Rollout: f.Serial, Arrival: state.ArrivalFailed}, nil, v1alpha1.ReasonApplyFailed
 	default:
@@ -141,6 +143,70 @@ func TestAnObjectThatIsStillBrokenStopsASecondTryOfItsRevision(t *testing.T) {
 	f.settle(v1alpha1.RolloutStopped, "f1")
 }
 
+func TestAnObjectThatOneRevisionHasBrokenStopsTheNextIfThatIsNoBetter(t *testing.T) {
+	f := newFleet(t, v1alpha1.Rollout{Waves: []v1alpha1.Wave{{}}}, "f1", "c2")
+	f.settle(v1alpha1.RolloutStopped, "f1")
+	f.want("v3")
+	if f.settle(v1alpha1.RolloutStopped, "", "w0/f1"); f.Members[1].Pin.Revision != "v1" {
+		t.Error("the next wave has got it")
+	}
+}
+
+func TestAnObjectThatWasFailingForACauseOfItsOwnGoesLastAndStopsNothing(t *testing.T) {
+	f := newFleet(t, v1alpha1.Rollout{}, "f1 c2")
+	f.Members[0].Reason = v1alpha1.ReasonApplyFailed
+	f.settle(v1alpha1.RolloutComplete, "f1 c2")
+}
+
+func TestOnlyAPlanThatWorksOrAPersonEndsTheStopAtABrokenPlan(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit  func(*fleet)
+		stays bool
+	}{
+		"suspended": {func(f *fleet) { f.Members[1].Resting = true }, true},
+		"a typo":    {func(f *fleet) { f.Members[1].Trial = &rollout.Trial{Finding: rollout.Unfit} }, true},
+		"deleted":   {func(f *fleet) { f.Members = f.Members[:1] }, true},
+		"mended":    {func(f *fleet) { f.Members[1].Trial = &rollout.Trial{Finding: rollout.Held} }, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFleet(t, v1alpha1.Rollout{}, "c1 b2")
+			f.settle(v1alpha1.RolloutStopped, "")
+			if c.edit(f); c.stays {
+				f.settle(v1alpha1.RolloutStopped, "", "w0/b2", "plan", "rollout resume")
+				f.request(v1alpha1.RequestResume)
+			}
+			f.settle(v1alpha1.RolloutComplete, "c1")
+		})
+	}
+}
+
+func TestAnOutageAfterTheFirstWaveEndsNoOther(t *testing.T) {
+	f := newFleet(t, v1alpha1.Rollout{Waves: []v1alpha1.Wave{{}, {}}}, "c1", "u2", "u3")
+	if f.settle(v1alpha1.RolloutWaiting, "c1", "can be planned"); f.Wave != 1 {
+		t.Errorf("it is at the wave %d", f.Wave)
+	}
+	f.Members[1].Resting = true
+	f.settle(v1alpha1.RolloutComplete, "c1")
+}
+
+func TestAWaveWhoseObjectsArePassedOverStillWaitsForItsTime(t *testing.T) {
+	f := newFleet(t, v1alpha1.Rollout{Waves: []v1alpha1.Wave{{}, {After: "24h"}}}, "c1", "s2")
+	f.settle(v1alpha1.RolloutWaiting, "c1", "Wave 2 begins at")
+	f.Members[1].Resting = false
+	f.settle(v1alpha1.RolloutWaiting, "c1")
+	f.Now = f.Now.Add(f.last.Again)
+	f.settle(v1alpha1.RolloutComplete, "c1 s2")
+}
+
+func TestARequestThatComesBackWithABackupDoesNotActAgain(t *testing.T) {
+	f := newFleet(t, v1alpha1.Rollout{}, "c1")
+	f.request(v1alpha1.RequestResume)
+	old := f.Request
+	f.request(v1alpha1.RequestPause)
+	f.Progress = f.Handle(old, nil, f.History, f.Now)
+	f.settle(v1alpha1.RolloutPaused, "")
+}
+
 func TestAPlanThatTheRevisionBreaksStopsItBeforeAnythingMoves(t *testing.T) {
 	newFleet(t, devThenProd, "c1 e2", "b3").settle(v1alpha1.RolloutStopped, "", "stopped at App w1/b3")
 	newFleet(t, v1alpha1.Rollout{MaxFailures: 2}, "b1 f2 c3").settle(v1alpha1.RolloutComplete, "f2 c3")
@@ -158,7 +224,7 @@ func TestAnObjectThatIsSuspendedBrokenOrHeldHoldsNothingUpAndMovesWhenItCan(t *t
 
 func TestNoWaveEndsWhileNothingCanBePlanned(t *testing.T) {
 	f := newFleet(t, devThenProd, "u1", "u2 s3")
-	if f.settle(v1alpha1.RolloutWaiting, "", "None can be planned"); f.Wave != 0 {
+	if f.settle(v1alpha1.RolloutWaiting, "", "can be planned"); f.Wave != 0 {
 		t.Errorf("it is at the wave %d", f.Wave)
 	}
 }

@@ -83,6 +83,8 @@ func (s Situation) alike(all []standing) (groups [][]standing) {
 // details returns a member's plan, and why it has failed, is held or is passed over.
 func (s Situation) details(m standing) (plan *v1alpha1.Plan, reason, message string) {
 	switch moved := m.Pin.Revision == s.To; {
+	case slices.Contains(s.Broken, m.Key.Ref()) && (m.Resting || m.Trial == nil || m.Trial.Finding != Breaks):
+		return nil, v1alpha1.ReasonPlanFailed, "Its plan has failed on this revision, and has not worked since."
 	case m.Resting && m.state != v1alpha1.StateFailed:
 		return nil, v1alpha1.ReasonSuspended, "It is suspended, or is being deleted."
 	case moved && m.Pin.Arrival == state.ArrivalCheckFailed:
@@ -138,8 +140,8 @@ func (s Situation) phase(all []standing, out v1alpha1.RolloutStatus) (v1alpha1.R
 		return v1alpha1.RolloutPlanning, fmt.Sprintf("Planning %d more objects on revision %d.", count(v1alpha1.StatePlanning), out.To)
 	case count(v1alpha1.StateChanging) > 0:
 		return v1alpha1.RolloutChanging, soFar + approve
-	case !s.Done && nothingCanBePlanned(all):
-		return v1alpha1.RolloutWaiting, soFar + " None can be planned, on either revision. This goes on when one can."
+	case !s.Done && s.isInAnOutage(all):
+		return v1alpha1.RolloutWaiting, soFar + " None of the others can be planned, on either revision. This goes on when one can, or when they are suspended."
 	case s.wait() > 0:
 		return v1alpha1.RolloutWaiting, fmt.Sprintf("%s Wave %d begins at %s.", soFar, s.Wave+1, s.Now.Add(s.wait()).UTC().Format(time.RFC3339))
 	case approve != "":
@@ -161,7 +163,7 @@ func (s Situation) explainStop(all []standing, to int32) string {
 		text += fmt.Sprintf(", and %d more", more)
 	}
 	text += ". " + strings.TrimSuffix(why, ".") + ". "
-	if first.Pin.Revision == s.To {
+	if slices.Contains(s.Failed, first.Key.Ref()) {
 		text += "To see its log: kubectl lota logs " + first.Key.Kubectl() + " ; "
 	}
 	if !s.IsUndone() {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -196,3 +197,11 @@ func (s *Records) putGone(ctx context.Context, key object.Key, version string) e
 
 // HasStore reports whether the records are kept in one.
 func (s *Records) HasStore() bool { return s.store != nil }
+
+// OwnedSince returns when the store got its present owner. It is zero with no store.
+func (s *Records) OwnedSince() time.Time {
+	if s.store == nil {
+		return time.Time{}
+	}
+	return s.store.Owner().Since
+}

@@ -66,6 +66,7 @@ type Reader interface {
 	KeptSettings(ctx context.Context, provider object.Key) ([]byte, error)
 	PlanKey(ctx context.Context) ([]byte, error)
 	NeedsSync(key object.Key, r *Record) bool
+	IsBehind(r *Record) bool
 }
 
 // Records reads and writes records. It never caches them.

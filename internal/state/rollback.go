@@ -104,7 +104,10 @@ func (s *Records) Rollback(ctx context.Context, key object.Key, to uint64) (uint
 	}
 	now := s.store.Now()
 	*r = r.With(ledger.Fetched{FromElsewhere: chain[len(chain)-1].Cluster != s.store.Cluster, Now: now}, ledger.Restored{Unseen: true, Now: now})
-	r.InStore = InStore{}
+	// A rollback is of the state, and not of the module's revision. If the present one is not known, the object gets the stable one.
+	if r.InStore, r.Module.Pin.Revision = (InStore{}), ""; local != nil {
+		r.Module.Pin = local.Module.Pin
+	}
 	if err := s.put(ctx, r, store.Version{}, max(history.Newest(), s.store.Head(key).Number)); err != nil {
 		return 0, err
 	}

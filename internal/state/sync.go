@@ -36,6 +36,11 @@ func (s *Records) NeedsSync(key object.Key, r *Record) bool {
 	}
 }
 
+// IsBehind reports whether the store is known to have a later version of a record. It makes no request.
+func (s *Records) IsBehind(r *Record) bool {
+	return s.store != nil && s.versionOf(r) > 0 && s.versionOf(r) < s.store.Head(r.Object).Number
+}
+
 // Sync makes a record and the store agree, whichever is behind. It fails with store.ErrNotOwner if that is the store, and this cluster may not write to it.
 func (s *Records) Sync(ctx context.Context, key object.Key) error {
 	if s.store == nil {

@@ -34,6 +34,10 @@ type Definition struct {
 	Ticket   *catalog.Ticket
 	// Assumed is the revision that its record was taken to be on.
 	Assumed string
+	// Behind says that the LotaModule rolls out another revision than Revision, or has done so.
+	Behind bool
+	// AfterFailedCheck says that it moves on from a revision which has made a check block fail.
+	AfterFailedCheck bool
 	// ReadOnly says that it never has a resource of its own, so a lost record costs nothing.
 	ReadOnly bool
 	Words    Words

@@ -86,7 +86,9 @@ func TestAChangeWithNewSettingsWaitsForOneWithTheOldHoweverLongThatTakes(t *test
 	old, edited := subjectWith("first", "a"), subjectWith("second", "a")
 	slow := old.start(t.Context(), old.plan(runner.Converge, `{"name": "slow", "on_create": "hang"}`, "Create"))
 	p.awaitFault("slow")
-	eventually(t, "the pool names the obstacle", func() bool { return strings.Contains(p.Obstacle(edited.Provider, runner.ToChange).What, "earlier settings") })
+	eventually(t, "the pool names the obstacle", func() bool {
+		return strings.Contains(p.Obstacle(edited.Provider, runner.ToChange).What, "earlier settings")
+	})
 	waiting := edited.start(t.Context(), edited.plan(runner.Converge, `{"name": "waiting"}`, "Create"))
 	subjectWith("third", "b").converge(`{"name": "elsewhere"}`, "Create")
 	select {

@@ -131,6 +131,13 @@ func (w *World) PutSecret(name, value string) {
 	w.putSecret(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: Home, Name: name}, Data: map[string][]byte{"value": []byte(value)}})
 }
 
+// EditSecret sets a key of a Secret in Home.
+func (w *World) EditSecret(name, key, value string) {
+	secret := w.secrets[object.SecretKey(Home, name)].DeepCopy()
+	secret.Data[key] = []byte(value)
+	w.putSecret(secret)
+}
+
 // Data returns a key of a Secret in Home, or "".
 func (w *World) Data(name, key string) string {
 	if secret := w.secrets[object.SecretKey(Home, name)]; secret != nil {

@@ -54,6 +54,8 @@ func Define(env subject.Env, m catalog.Serving, parts Parts) subject.Definition 
 	} else if d.Refusal == nil {
 		d.Schema = m.Version.Schema
 		d.Revision = state.Pin{Module: o.Provider().Ref(), Named: o.Spec.ModuleRef != "", Revision: m.Version.Revision, Number: m.Version.Number}
+		d.Behind = m.Revisions != nil && m.Version.Revision != m.Revisions.To
+		d.AfterFailedCheck = m.Pin.Arrival == state.ArrivalCheckFailed && m.Version.Number > m.Pin.Number
 	}
 	return d
 }
@@ -131,7 +133,9 @@ func (d driver) present(ctx context.Context, in *inputs.Inputs, record state.Rec
 		if place.Namespace, err = d.env.Namespace(ctx); err != nil {
 			return c, err
 		}
-		c.about.FitsNamespace = func(now object.Namespace) bool { return v.Fixed.AreAlike(place, inputs.Place{Name: o.Name, Namespace: now}) }
+		c.about.FitsNamespace = func(now object.Namespace) bool {
+			return v.Fixed.AreAlike(place, inputs.Place{Name: o.Name, Namespace: now})
+		}
 	}
 	variables, err := in.Call(place, v.Variables, v.Fixed, last)
 	imports, importsErr := inputs.Imports(o.Spec.Lifecycle)

@@ -142,11 +142,14 @@ func (s saved) MarkUnsteady(ctx context.Context) error {
 }
 
 func (s saved) Foresee(ctx context.Context) (*inputs.Foreseen, error) {
-	if schema := s.record.OutputSchema(); len(s.Steps) == 0 && s.record.Matches(s.about.Digest) {
-		return s.env.Foreseen(s.record, schema, subject.Attributes(schema, s.record.State()), false), nil
+	before := subject.Attributes(s.record.OutputSchema(), s.record.State())
+	if len(s.Steps) == 0 && s.record.Matches(s.about.Digest) {
+		return s.env.Foreseen(s.record, s.record.OutputSchema(), before, false), nil
 	}
 	if _, err := s.Details(ctx); err != nil {
 		return nil, err
 	}
-	return s.env.Foreseen(s.record, tfschema.Outputs(s.record.Type, s.tree.OutputNames()), s.Foreseen, true, pathsOf(s.ForeseenSecret)...), nil
+	foreseen := s.env.Foreseen(s.record, tfschema.Outputs(s.record.Type, s.tree.OutputNames()), s.Foreseen, true, pathsOf(s.ForeseenSecret)...)
+	foreseen.Before = before
+	return foreseen, nil
 }

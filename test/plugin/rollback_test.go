@@ -1,0 +1,100 @@
+//go:build long
+
+package plugin_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/lota-operator/lota/api/v1alpha1"
+	"github.com/lota-operator/lota/test/lab"
+)
+
+const (
+	withRandom = "providers: [{name: random, provider: random}], %s"
+	// The second version has one more resource, whose id nothing can tell.
+	firstKey  = `resource "random_id" "first" { byte_length = 4 }`
+	secondKey = firstKey + "\n" + `resource "random_id" "second" { byte_length = 4 }`
+)
+
+func release(u *user, s *lab.Scenario, main string) {
+	s.Module("app", withRandom, lab.Files(main)).AwaitReady()
+	wantIn(u.t, u.lota("rollout", "status", "app", "--wait").out, "Complete")
+}
+
+func TestARecordFromBeforeARolloutMakesNothingASecondTimeUnasked(t *testing.T) {
+	s := lab.Quick(t)
+	s.Provider("random")
+	s.Module("app", withRandom, lab.Files(firstKey)).AwaitReady()
+	app := s.App("app").Put("lifecycle: {requireApproval: Never}")
+	app.AwaitReady()
+	backup := app.Record().Raw()
+	release(userOf(t, s), s, secondKey)
+
+	s.Operator.Stop(syscall.SIGTERM)
+	app.Record().Delete()
+	backup.SetResourceVersion("")
+	s.Must(s.Client.Create(t.Context(), backup))
+	s.Must(s.Operator.Start())
+	app.Await(v1alpha1.ReasonAwaitingApproval, "random_id.second", "its record was restored")
+}
+
+// withFolderStore starts an operator with a state namespace of its own, and returns the flag that names that.
+func withFolderStore(t *testing.T) (s *lab.Scenario, flag, folder string) {
+	t.Parallel()
+	s, folder = lab.Shared(t).Prepare(t), t.TempDir()
+	flag = "--state-namespace=" + s.NewNamespace()
+	s.Operator.Args = append(s.Operator.Args, flag, "--state-store=file://"+folder, "--state-key-file="+lab.NewKey(t))
+	s.Must(s.Operator.Start())
+	s.Provider("random")
+	return s, flag, folder
+}
+
+func TestARollbackLeavesAnObjectOnItsRevision(t *testing.T) {
+	s, own, _ := withFolderStore(t)
+	u := userOf(t, s)
+	s.Module("app", withRandom, lab.Files(firstKey)).AwaitReady()
+	app := s.App("app").Put("")
+	app.AwaitReady()
+	name := "app." + app.Group + "/app"
+	before := regexp.MustCompile(`\n(\d+) `).FindStringSubmatch(u.lota("state", "versions", name, own).out)[1]
+	release(u, s, secondKey)
+	u.lota("state", "rollback", name, "--to", before, own)
+	wantEqual(t, "the revision", app.Await(v1alpha1.ReasonAwaitingApproval, "random_id.second", "its record was restored").Status.Revision, "2")
+}
+
+func TestADamagedRecordOfALotaModuleCanBeRolledBackAsItsStatusSays(t *testing.T) {
+	s, own, folder := withFolderStore(t)
+	u, module := userOf(t, s), s.Module("app", withRandom, lab.Files(firstKey))
+	s.App("app").Put("").AwaitReady()
+	release(u, s, secondKey)
+	s.Operator.Stop(syscall.SIGTERM)
+	versions, err := filepath.Glob(filepath.Join(folder, "records", s.Namespace, "Rollout.*", "app", "*.age"))
+	u.must(err)
+	u.must(os.Truncate(versions[len(versions)-1], 250))
+	s.Kubectl("delete", "secrets", "--namespace="+strings.TrimPrefix(own, "--state-namespace="), "--selector=lota-operator.io/state")
+	s.Must(s.Operator.Start())
+
+	advice := regexp.MustCompile(`kubectl lota state versions (-n \S+ \S+ app)`).FindStringSubmatch(module.Await(v1alpha1.ReasonStateLost, "state versions").Ready().Message)
+	record := append(strings.Fields(advice[1]), own)
+	wantIn(t, u.lota(append([]string{"state", "versions"}, record...)...).out, "damaged")
+	u.lota(append([]string{"state", "rollback", "--to=1"}, record...)...)
+	module.AwaitReady()
+}
+
+func TestACheckThatOneRevisionHasBrokenStopsTheNextIfThatIsNoBetter(t *testing.T) {
+	s := lab.Quick(t)
+	s.Provider("random")
+	const check = "\ncheck \"size\" {\n assert {\n condition = length(random_id.second.hex) > 99\n error_message = \"Too short.\"\n }\n}\n"
+	u := userOf(t, s)
+	s.Module("app", withRandom, lab.Files(firstKey)).AwaitReady()
+	s.App("app").Put("lifecycle: {requireApproval: Never}").AwaitReady()
+	for number, main := range []string{secondKey + check, secondKey + check + "# no better"} {
+		s.Module("app", withRandom, lab.Files(main)).Await(v1alpha1.ReasonRolloutStopped, "revision "+"23"[number:number+1], "/app")
+	}
+	wantIn(t, u.lota("rollout", "undo", "app", "--wait").out, "Complete")
+}
