@@ -107,7 +107,7 @@ func (c *Controller) run(ctx context.Context, p *v1alpha1.LotaPreview) error {
 	for !p.Status.Done {
 		select {
 		case <-done:
-			p.Status.Done, p.Status.Results = true, bounded(slices.Concat(s.results(), c.serversThatFollow(ctx, p.Namespace, s), c.usersElsewhere(ctx, s)))
+			p.Status.Done, p.Status.Results = true, bounded(slices.Concat(s.results(), c.serversThatFollow(ctx, s), c.usersElsewhere(ctx, s)))
 		case <-time.After(progressInterval):
 		}
 		p.Status.Planned = s.planned.Load()

@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/object"
 )
 
 // serversThatFollow names the LotaProviders and LotaModules that would get another value. Their objects, which may be anywhere, are not planned with that.
-func (c *Controller) serversThatFollow(ctx context.Context, namespace string, s *set) (results []v1alpha1.PreviewResult) {
+func (c *Controller) serversThatFollow(ctx context.Context, s *set) (results []v1alpha1.PreviewResult) {
 	changed := s.changedSources()
 	for _, m := range s.members {
 		if m.changes() {
@@ -37,15 +39,23 @@ func (c *Controller) serversThatFollow(ctx context.Context, namespace string, s 
 			})
 		}
 	}
-	providers, _ := c.Cluster.Providers(ctx, namespace) // a cache that fails knows of none
-	for i := range providers {
-		check(object.ProviderKey(namespace, providers[i].Name), object.ProviderSources(&providers[i]))
+	namespaces := sets.New[string]() // a LotaModule has objects anywhere
+	for _, key := range changed {
+		namespaces.Insert(key.Namespace)
 	}
-	modules, _ := c.Cluster.Modules(ctx, c.Cluster.Cached, namespace)
-	for i := range modules {
-		check(object.ModuleKey(namespace, modules[i].Name), object.ModuleSources(&modules[i]))
+	for namespace := range namespaces {
+		providers, _ := c.Cluster.Providers(ctx, namespace) // a cache that fails knows of none
+		for i := range providers {
+			check(object.ProviderKey(namespace, providers[i].Name), object.ProviderSources(&providers[i]))
+		}
+		modules, _ := c.Cluster.Modules(ctx, c.Cluster.Cached, namespace)
+		for i := range modules {
+			check(object.ModuleKey(namespace, modules[i].Name), object.ModuleSources(&modules[i]))
+		}
 	}
-	slices.SortFunc(results, func(a, b v1alpha1.PreviewResult) int { return strings.Compare(a.Kind+a.Name, b.Kind+b.Name) })
+	slices.SortFunc(results, func(a, b v1alpha1.PreviewResult) int {
+		return strings.Compare(a.Kind+"/"+a.Namespace+"/"+a.Name, b.Kind+"/"+b.Namespace+"/"+b.Name)
+	})
 	return results
 }
 

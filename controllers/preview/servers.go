@@ -56,11 +56,27 @@ func (c *Controller) addServers(ctx context.Context, p *v1alpha1.LotaPreview, s 
 		s.ofServers = append(s.ofServers, result)
 	}
 	for _, o := range s.others() {
-		if s.usesOverlay(o) {
+		if o = c.withNewModule(o, p.Spec.Servers, s); s.usesOverlay(o) {
 			s.add(&member{key: o.Key(), object: o, follows: true, served: true})
 		}
 	}
 	return nil
+}
+
+// withNewModule returns an object that has no LotaModule yet as if it named the one which would come to serve it.
+func (c *Controller) withNewModule(o *object.Object, servers []v1alpha1.PreviewServer, s *set) *object.Object {
+	for _, server := range servers {
+		key := keyOf(server)
+		if o.Provider().Name != "" || !key.IsModule() || !s.catalog.Overlays(key) {
+			continue
+		}
+		m := s.catalog.Module(key)
+		if s.catalog.AdmitModule(o, m) == nil && (m.Spec.Default || o.Ready().Reason == v1alpha1.ReasonProviderNotAllowed) {
+			o = new(*o)
+			o.Spec.ModuleRef = key.Ref()
+		}
+	}
+	return o
 }
 
 func (s *set) usesOverlay(o *object.Object) bool {

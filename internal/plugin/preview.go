@@ -43,6 +43,10 @@ func (o *planning) preview(ctx context.Context) (changes bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	relabelled, err := o.changedNamespaces(ctx, c, manifests)
+	if results = append(results, relabelled...); err != nil {
+		return false, err
+	}
 	ctx, cancel := withTimeout(ctx, o.timeout)
 	defer cancel()
 	for _, namespace := range slices.Sorted(maps.Keys(specs)) {

@@ -262,6 +262,39 @@ func TestAPreviewOfALotaProviderPlansItsObjectsOrSaysThatItHasNot(t *testing.T) 
 	}
 }
 
+func TestAPreviewOfALotaModuleHasNewOutputsNewNamespacesAndWhoFollowsThere(t *testing.T) {
+	s := lab.Quick(t)
+	served, waiting := s.NewNamespace(), s.NewNamespace()
+	s.Provider("random")
+	module := func(zone string, namespaces ...string) string {
+		main := `resource "random_pet" "this" {}` + "\n" + `output "zone" { value = "` + zone + `" }` + "\n" + `output "same" { value = { a = [1.5, null] } }`
+		return s.Expand(manifest(s.Handle("LotaModule", "app"), "",
+			"kind: App, group: m$NS, providers: [{name: random, provider: random}], allowedNamespaces: ["+strings.Join(namespaces, ",")+"], "+lab.Files(main)))
+	}
+	s.Apply(module("UTC", served))
+	s.Handle("LotaModule", "app").AwaitReady()
+	s.App("served").In(served).Put("").AwaitReady()
+	s.App("waiting").In(waiting).Put("").Await(v1alpha1.ReasonProviderNotAllowed)
+	s.Handle("LotaProvider", "follower").In(served).
+		Put("name: random, version: 3.9.0, env: [{name: ZONE, valueFrom: {resourceRef: {group: m$NS, kind: App, name: served, path: zone}}}]").AwaitReady()
+	time.Sleep(2 * time.Second) // a preview must be younger than the admission policy
+	u := userOf(t, s)
+
+	u.stdin = module("CET", served)
+	wantResults(t, u.previewOf(2, "-f", "-"), "follower None NotPreviewed, served Update")
+	u.stdin = module("CET", served)
+	if shown := u.exits(2, "plan", "-f", "-", "--detailed-exitcode").out; !strings.Contains(shown, `output.zone = "UTC" -> "CET"`) || strings.Contains(shown, "same") {
+		t.Error(shown)
+	}
+	u.stdin = module("UTC", served, waiting)
+	wantResults(t, u.previewOf(2, "-f", "-"), "waiting Create")
+
+	for labels, code := range map[string]int{"{}": 0, "{account: other}": 2} {
+		u.stdin = module("UTC", served) + "\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: " + served + ", labels: " + labels + "}}"
+		u.exits(code, "plan", "-f", "-", "--detailed-exitcode")
+	}
+}
+
 func TestAPreviewFollowsAConfigMapThatATemplateNames(t *testing.T) {
 	s := lab.Quick(t)
 	const settings = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: zone-red}, data: {%s: UTC}}\n"

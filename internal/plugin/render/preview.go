@@ -37,7 +37,7 @@ type Tally struct{ Import, Add, Change, Destroy, Keep, Move, Waiting, Failed, Un
 // Count sums up a preview. A replacement counts as one to add and one to destroy, as in Terraform.
 func Count(results []Previewed) (t Tally) {
 	for _, r := range results {
-		if r.Plan == nil || len(r.Plan.Resources)+int(r.Plan.OmittedResources) == 0 {
+		if r.Plan == nil {
 			t.add(r.Action, 1)
 		} else {
 			t.addResources(r.Plan, 1)
@@ -52,6 +52,9 @@ func Count(results []Previewed) (t Tally) {
 }
 
 func (t *Tally) addResources(plan *v1alpha1.Plan, times int) {
+	if len(plan.Resources)+int(plan.OmittedResources) == 0 { // that of one resource, or of a module's outputs
+		t.add(plan.Action, times)
+	}
 	for action, n := range status.Actions(plan) {
 		t.add(action, int(n)*times)
 	}
