@@ -44,7 +44,7 @@ func (c *Controller) RunChanged(_ context.Context, before, after client.Object) 
 	}
 }
 
-// Reconcile removes the runs of an object that are not kept, and ends those that an earlier process has left running.
+// Reconcile removes the runs of an object that are not kept, ends those that an earlier process has left running, and stores those that an outage has left out.
 func (c *Controller) Reconcile(ctx context.Context, key object.Key) (reconcile.Result, error) {
 	if c.Started().IsZero() {
 		return reconcile.Result{RequeueAfter: time.Second}, nil
@@ -66,7 +66,9 @@ func (c *Controller) Reconcile(ctx context.Context, key object.Key) (reconcile.R
 	var errs []error
 	for i := range runs {
 		run := &runs[i]
-		if room[run.Labels[v1alpha1.LabelApproved]]++; room[run.Labels[v1alpha1.LabelApproved]] > kept {
+		if room[run.Labels[v1alpha1.LabelApproved]]++; run.Labels[labelUnstored] != "" && c.Store != nil {
+			errs = append(errs, client.IgnoreNotFound(c.storeLate(ctx, client.ObjectKeyFromObject(run))))
+		} else if room[run.Labels[v1alpha1.LabelApproved]] > kept {
 			errs = append(errs, client.IgnoreNotFound(c.Cluster.Cached.Delete(ctx, &v1alpha1.LotaRun{ObjectMeta: run.ObjectMeta})))
 		} else if started, _ := time.Parse(time.RFC3339, run.Annotations[annotationStarted]); run.Labels[v1alpha1.LabelOutcome] == string(v1alpha1.OutcomeRunning) && started.Before(c.Started()) {
 			errs = append(errs, client.IgnoreNotFound(c.cutOff(ctx, client.ObjectKeyFromObject(run))))
@@ -76,6 +78,15 @@ func (c *Controller) Reconcile(ctx context.Context, key object.Key) (reconcile.R
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: lookInterval}, nil
+}
+
+func (c *Controller) storeLate(ctx context.Context, name client.ObjectKey) error {
+	run := &v1alpha1.LotaRun{}
+	err := c.Cluster.Live.Get(ctx, name, run)
+	if err == nil {
+		c.Keep(ctx, run)
+	}
+	return err
 }
 
 // cutOff ends a run, unless another shard may still be at it.

@@ -30,7 +30,7 @@ type Controller struct {
 	Started func() time.Time
 }
 
-// writeTimeout bounds what a run can cost its apply.
+// writeTimeout bounds what each write of a run can cost its apply.
 const writeTimeout = 5 * time.Second
 
 // What the cache needs to know of a run beside its labels.
@@ -39,30 +39,45 @@ const (
 	annotationStarted = v1alpha1.Domain + "/started"
 )
 
+// labelUnstored is on a run that has ended while the store was away. That is not pruned, and is tried again after storeRetry.
+const labelUnstored, storeRetry = v1alpha1.Domain + "/unstored", 15 * time.Second
+
 // Keep implements reconcile.Runs.
 func (c *Controller) Keep(ctx context.Context, run *v1alpha1.LotaRun) {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
 	key := object.KeyOfSubject(run.Spec.Object)
-	err := c.write(ctx, run)
-	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-		err = nil
+	unstored := c.Store != nil && run.Spec.Ended != nil && c.store(ctx, run) != nil
+	if unstored {
+		defer c.Queue.AddAfter(key, storeRetry)
 	}
-	if c.Store != nil && run.Spec.Ended != nil {
-		kept := v1alpha1.LotaRun{
-			TypeMeta:   cluster.MetadataOfOwn("LotaRun").TypeMeta,
-			ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: run.Name}, Spec: run.Spec,
-		}
-		err = errors.Join(err, c.Store.KeepRun(ctx, key, run.Spec.Started.UTC().Format("20060102T150405-")+run.Name, document.Marshal(kept)))
-	}
-	if err != nil {
+	if err := c.write(ctx, run, unstored); err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		log.FromContext(ctx).Info("A LotaRun could not be kept", "object", key.String(), "error", apierrors.ReasonForError(err)) // the error may quote it
 	}
 }
 
-func (c *Controller) write(ctx context.Context, run *v1alpha1.LotaRun) error {
+func (c *Controller) store(ctx context.Context, run *v1alpha1.LotaRun) error {
+	// The store would take a deadline for trouble of its own, and hold every change.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer time.AfterFunc(writeTimeout, cancel).Stop()
+	kept := v1alpha1.LotaRun{
+		TypeMeta:   cluster.MetadataOfOwn("LotaRun").TypeMeta,
+		ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: run.Name}, Spec: run.Spec,
+	}
+	err := c.Store.KeepRun(ctx, object.KeyOfSubject(run.Spec.Object), run.Spec.Started.UTC().Format("20060102T150405-")+run.Name, document.Marshal(kept))
+	if errors.Is(err, store.ErrTaken) { // an earlier try has landed
+		return nil
+	}
+	return err
+}
+
+func (c *Controller) write(ctx context.Context, run *v1alpha1.LotaRun, unstored bool) error {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
 	key := object.KeyOfSubject(run.Spec.Object)
 	run.Labels = map[string]string{v1alpha1.LabelRunOf: key.Fingerprint(), v1alpha1.LabelPlan: run.Spec.Plan.ID, v1alpha1.LabelOutcome: string(run.Spec.Outcome)}
+	if unstored {
+		run.Labels[labelUnstored] = "true"
+	}
 	run.Annotations = map[string]string{annotationObject: string(document.Marshal(key)), annotationStarted: run.Spec.Started.UTC().Format(metav1.RFC3339Micro)}
 	if !strings.HasSuffix(run.Name, run.Spec.Plan.ID) { // its own id ends its name
 		run.Labels[v1alpha1.LabelApproved] = "true"

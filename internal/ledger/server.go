@@ -40,8 +40,9 @@ func (s Server) changeTo(now Server) []string {
 // Reached is the server that a provider reaches now.
 type Reached struct {
 	Server
-	// Secret keys the ids of approvals, and Approved is the one that the LotaProvider has.
-	Secret, Approved string
+	// Secret keys the ids of approvals, and Approved are those that the LotaProvider has.
+	Secret   string
+	Approved []string
 }
 
 // Doubt is a provider that may reach another server than the one which has the resources.
@@ -61,7 +62,7 @@ func (known servers) doubts(reached map[string]Reached) (doubts []Doubt) {
 		was, has := known[name]
 		now := reached[name]
 		if change := was.changeTo(now.Server); has && change != nil {
-			if id := ShortID(Digest([]byte(now.Secret), change)); id != now.Approved {
+			if id := ShortID(Digest([]byte(now.Secret), change)); !slices.Contains(now.Approved, id) {
 				doubts = append(doubts, Doubt{name, id, len(change) > 2})
 			}
 		}

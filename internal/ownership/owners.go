@@ -55,6 +55,8 @@ type Holder struct {
 	Likeness ledger.Likeness
 	// Gone says that only the object's record is left.
 	Gone bool
+	// mayBeElsewhere says that all is alike but the servers that the two were made on. No look at the id can settle that.
+	mayBeElsewhere bool
 }
 
 // Closest returns the holder whose resource is most like the one in question, through every LotaProvider of its source.
@@ -68,11 +70,11 @@ func (o Owners) Closest(ctx context.Context, q Question) (closest Holder, err er
 		if err != nil {
 			return closest, err
 		}
-		if holder.Likeness > closest.Likeness {
+		if holder.Likeness > closest.Likeness || holder.Likeness == closest.Likeness && holder.mayBeElsewhere {
 			closest = holder
 		}
 	}
-	if closest.Likeness == ledger.SameID && q.ImportID != q.Instance.ID() {
+	if closest.Likeness == ledger.SameID && !closest.mayBeElsewhere && q.ImportID != q.Instance.ID() {
 		closest.Likeness = weighID(ctx, q)
 	}
 	return closest, ctx.Err()
@@ -140,25 +142,20 @@ func (o Owners) examine(ctx context.Context, key object.Key, q Question) (Holder
 			continue
 		}
 		claim := facts.ImportClaims[h.At.Resource]
-		holder.Likeness = max(holder.Likeness, min(atMost(ctx, q, record, h), ledger.Compare(ledger.Pair{
+		likeness := min(atMost(ctx, q.Type, record, h), ledger.Compare(ledger.Pair{
 			Schema: q.Type.Schema, A: q.Instance, B: h.Instance, Imported: q.TakenOver || facts.WasTakenOver(h.At),
 			SameImportID: h.At.OldCopy == "" && claim != "" && claim == state.ClaimTag(h.Provider, h.Kind, q.ImportID),
-		})))
+		}))
+		if likeness == ledger.Same && q.MadeOn.MayDifferFrom(record.MadeOn(h.At, h.Name)) { // wherever the providers point now
+			likeness, holder.mayBeElsewhere = ledger.SameID, true
+		}
+		holder.Likeness = max(holder.Likeness, likeness)
 	}
 	return holder, nil
 }
 
-// atMost returns how alike another record's instance can be known to be. Providers that point at one server now may not have when the two were made.
-func atMost(ctx context.Context, q Question, record *state.Record, h state.Holding) ledger.Likeness {
-	likeness := bySettings(ctx, q.Type, record, h)
-	if q.MadeOn.MayDifferFrom(record.MadeOn(h.At, h.Name)) {
-		return min(likeness, ledger.SameID)
-	}
-	return likeness
-}
-
-// bySettings is atMost, by where the providers point.
-func bySettings(ctx context.Context, t *subject.Type, record *state.Record, h state.Holding) ledger.Likeness {
+// atMost returns how alike another record's instance can be known to be, given where its provider points.
+func atMost(ctx context.Context, t *subject.Type, record *state.Record, h state.Holding) ledger.Likeness {
 	isOne := h.Provider == t.Provider.Binding.Provider
 	switch other := t.Env.ConnectionOf(ctx, h.Provider, record.Object.Namespace); {
 	case isOne && (t.Provider.Account == "" || record.Object.Namespace == t.Env.Object.Namespace):

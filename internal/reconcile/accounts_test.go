@@ -61,6 +61,28 @@ func TestANamespaceWithAnotherAccountHasAnotherServer(t *testing.T) {
 	}
 }
 
+func TestOneAnnotationSaysOfSeveralAccountsThatTheyAreTheSame(t *testing.T) {
+	w := alone(t)
+	const spec = `schema: [{name: password, template: "{{ .namespace.labels.account }}"}%s]`
+	w.Provider("sim", spec, "")
+	var roles []thing
+	for _, team := range []string{"red", "blue"} {
+		w.Label(team, "account", "of-"+team)
+		w.Make(sim.Role, "host", "other", "name", team)
+		roles = append(roles, w.ready(sim.Role, team+"/role", "name: "+team))
+	}
+	w.Provider("sim", spec, ", {name: host, value: other}")
+	var ids []string
+	for _, role := range roles {
+		role.set("size: big").Await(waits)
+		ids = append(ids, role.providersApproval())
+	}
+	w.Provider("sim", "approve: %q, "+spec, strings.Join(ids, ", "), ", {name: host, value: other}")
+	for _, role := range roles {
+		role.AwaitReady()
+	}
+}
+
 func TestTwoNamespacesOfOneAccountCannotHoldOneResource(t *testing.T) {
 	aloneAndInAModule(t, func(t *testing.T, w world) {
 		w.Provider("sim", hostOfTheAccount+", "+expectSchemas)

@@ -85,12 +85,12 @@ func (v *evidence) write(last []string) {
 	v.written = true
 }
 
-// end comes once the redactor knows the secrets of the new state. A failure that only repeats the last one gets no run.
+// end comes once the redactor knows the secrets of the new state. A failure that only repeats the last one, and changes nothing, gets no run.
 func (v *evidence) end(outcome subject.Outcome, failure error, warnings runner.Diagnostics, lastFailure string) {
 	v.stop()
 	v.follower.Wait()
 	failed, spec := problem.From(failure, v1alpha1.ReasonApplyFailed), &v.run.Spec
-	if !v.written && (failed == nil && !v.isOfModule() || failed != nil && v.Redactor.Message(failed.Cause) == lastFailure) {
+	if !v.written && (failed == nil && !v.isOfModule() || failed != nil && len(outcome.Done) == 0 && v.Redactor.Message(failed.Cause) == lastFailure) {
 		return
 	}
 	if !v.isOfModule() {

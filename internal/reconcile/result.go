@@ -118,6 +118,8 @@ func (r Result) warnings(edited bool) []string {
 	switch {
 	case r.applied:
 		return status.AfterApply(planning, status.Warnings(r.applying, r.Redactor))
+	case r.Ticket != nil && !r.isOnRevision(r.record): // those of its own revision are what tells whether a check newly fails
+		return old
 	case r.asked:
 		return status.AfterCheck(old, planning)
 	default:

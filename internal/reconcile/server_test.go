@@ -71,6 +71,15 @@ func TestADeletionDoesNotLeaveItsResourceToANamesakeThatWasMadeOnTheNewServer(t 
 	})
 }
 
+func TestAResourceThatCannotBeImportedIsNotDestroyedUnderAHolderFromBeforeANewHost(t *testing.T) {
+	aloneAndInAModule(t, func(_ *testing.T, w world) {
+		w.IDsAreLabels = true
+		w.ready(sim.Schema, "old", "name: schema, zone: a")
+		w.Provider("sim", "schema: [{name: host, value: other}]")
+		w.ready(sim.Schema, "new", "name: schema, zone: a").Delete().Await(waits, "home/old")
+	})
+}
+
 func TestAResourceIsStillLeftToItsOtherHolderOnceTheServerIsSaidToBeTheSame(t *testing.T) {
 	aloneAndInAModule(t, func(t *testing.T, w world) {
 		w.Make(sim.Schema, "host", "other", "name", "schema", "zone", "a")

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -112,7 +111,7 @@ func (s *Situation) endWave(all []standing) {
 	if s.WaveApproved = false; s.Wave < len(s.Spec.Waves) {
 		s.Wave++
 	} else {
-		s.Done, s.Stable, s.Broken = true, s.To, nil
+		s.Done, s.Stable, s.Broken, s.Unmended = true, s.To, nil, nil
 	}
 }
 
@@ -146,22 +145,23 @@ func (s Situation) mayMove(all []standing) bool {
 	return s.Hold == "" && !s.Paused && !s.isStopped(all) && !s.isPlanning(all)
 }
 
-// isInAnOutage is true if none of the objects that have yet to move can be planned. If the waves ended in that, they would move together
-// after it. Once some have moved, that matters only for objects in this wave and a later one: the last few may be broken for good.
+// isInAnOutage is true if none of the objects that have yet to move can be planned. If the waves ended in that, they would move together after it.
+// Once some have moved, the last few may be broken for good. So then it takes a provider's failure, in this wave and in a later one.
 func (s Situation) isInAnOutage(all []standing) bool {
-	someMoved, unfitIn := false, map[int]bool{}
+	var someMoved, someUnfit, failsHere, failsLater bool
 	for _, m := range all {
 		switch {
 		case m.Resting:
 		case m.Pin.Revision == s.To:
 			someMoved = true
 		case m.Trial != nil && m.Trial.Finding == Unfit:
-			unfitIn[m.Wave] = true
+			fails := m.Trial.Reason == v1alpha1.ReasonPlanFailed || m.Trial.Reason == v1alpha1.ReasonProviderNotReady
+			someUnfit, failsHere, failsLater = true, failsHere || fails && m.Wave == s.Wave, failsLater || fails && m.Wave > s.Wave
 		default:
 			return false
 		}
 	}
-	return len(unfitIn) > 0 && (!someMoved || unfitIn[s.Wave] && slices.Max(slices.Collect(maps.Keys(unfitIn))) > s.Wave)
+	return someUnfit && !someMoved || failsHere && failsLater
 }
 
 func (s Situation) wave(index int) v1alpha1.Wave {
@@ -301,8 +301,7 @@ func (s Situation) waveIndexes() (indexes []int) {
 }
 
 func (s Situation) ticketFor(m Member, waits bool) Ticket {
-	// One that an earlier revision has broken is the very test of the next.
-	t := Ticket{Rollout: s.Serial, Approval: s.approvalOf(m), Waits: waits, Excused: m.isFailing() && (s.Back || m.Pin.Arrival != state.ArrivalFailed)}
+	t := Ticket{Rollout: s.Serial, Approval: s.approvalOf(m), Waits: waits, Excused: m.isFailing() && !slices.Contains(s.Unexcused(), m.Key.Ref())}
 	t.Digest = t.Approval.Digest
 	return t
 }

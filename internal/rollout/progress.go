@@ -41,6 +41,8 @@ type Progress struct {
 	Failed   []string `json:"failed,omitempty"`
 	Broken   []string `json:"broken,omitempty"`
 	Forgiven []string `json:"forgiven,omitempty"`
+	// Unmended are the Failed of earlier rollouts that nobody has resumed past. They are the very test of this revision, so they get no excuse.
+	Unmended []string `json:"unmended,omitempty"`
 	// Request is the last value of the rollout annotation that was acted on. Earlier has those before it, which a backup may bring back.
 	Request string   `json:"request,omitempty"`
 	Earlier []string `json:"earlier,omitempty"`
@@ -82,8 +84,16 @@ func (p Progress) start(to string, h History, now time.Time) Progress {
 	}
 	return Progress{
 		Serial: p.Serial + 1, Wanted: p.Wanted, From: from, To: to, Stable: p.Stable, Back: to == p.Stable || to == p.From && h.Find(to).Number < h.Find(p.To).Number,
-		Unpinned: p.Unpinned, Since: now, Request: p.Request, Earlier: p.Earlier,
+		Unpinned: p.Unpinned, Since: now, Request: p.Request, Earlier: p.Earlier, Unmended: slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Unmended, p.Failed)))),
 	}
+}
+
+// Unexcused returns the objects whose present failure counts against the revision if that does not end it. The way back has none.
+func (p Progress) Unexcused() []string {
+	if p.Back {
+		return nil
+	}
+	return p.Unmended
 }
 
 // IsUndone reports whether objects get another revision than the spec's.
@@ -120,6 +130,7 @@ func (p Progress) Handle(request string, failed []string, h History, now time.Ti
 		p.Paused = false
 	case len(failed) > 0:
 		p.Failed, p.Broken, p.Forgiven = nil, nil, slices.Concat(p.Forgiven, failed)
+		p.Unmended = slices.DeleteFunc(slices.Clone(p.Unmended), func(ref string) bool { return slices.Contains(failed, ref) })
 	case p.IsUndone():
 		p = p.start(p.Wanted, h, now)
 	}

@@ -24,6 +24,7 @@ type fleet struct {
 var findings = map[byte]rollout.Finding{
 	'c': rollout.Changes, 'e': rollout.Unchanged, 'p': rollout.HeldByPolicy, 'h': rollout.Held, 'b': rollout.Breaks, 'u': rollout.Unfit,
 	'f': rollout.Changes, // and its apply fails
+	'o': rollout.Unfit,   // since its server is down
 	's': rollout.Changes, // and it is suspended
 }
 
@@ -83,6 +84,9 @@ func (f *fleet) work(m *rollout.Member) bool {
 		return false
 	case m.Trial == nil:
 		m.Trial, m.Tries = &rollout.Trial{Finding: finding, Digest: m.Key.Name + f.To}, m.Tries+1
+		if m.Key.Name[0] == 'o' {
+			m.Trial.Reason = v1alpha1.ReasonPlanFailed
+		}
 	case m.Ticket == nil:
 		return false
 	case finding == rollout.Unchanged:
@@ -150,6 +154,10 @@ func TestAnObjectThatOneRevisionHasBrokenStopsTheNextIfThatIsNoBetter(t *testing
 	if f.settle(v1alpha1.RolloutStopped, "", "w0/f1"); f.Members[1].Pin.Revision != "v1" {
 		t.Error("the next wave has got it")
 	}
+	f.request(v1alpha1.RequestResume)
+	f.settle(v1alpha1.RolloutComplete, "")
+	f.want("v4") // a person has accepted its failure
+	f.settle(v1alpha1.RolloutComplete, "")
 }
 
 func TestAnObjectThatWasFailingForACauseOfItsOwnGoesLastAndStopsNothing(t *testing.T) {
@@ -181,7 +189,9 @@ func TestOnlyAPlanThatWorksOrAPersonEndsTheStopAtABrokenPlan(t *testing.T) {
 }
 
 func TestAnOutageAfterTheFirstWaveEndsNoOther(t *testing.T) {
-	f := newFleet(t, v1alpha1.Rollout{Waves: []v1alpha1.Wave{{}, {}}}, "c1", "u2", "u3")
+	three := v1alpha1.Rollout{Waves: []v1alpha1.Wave{{}, {}}}
+	newFleet(t, three, "c1", "u2", "u3").settle(v1alpha1.RolloutComplete, "c1") // each has a mistake of its own
+	f := newFleet(t, three, "c1", "o2", "o3")
 	if f.settle(v1alpha1.RolloutWaiting, "c1", "can be planned"); f.Wave != 1 {
 		t.Errorf("it is at the wave %d", f.Wave)
 	}

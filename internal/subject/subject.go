@@ -36,7 +36,7 @@ type Definition struct {
 	Assumed string
 	// Behind says that the LotaModule rolls out another revision than Revision, or has done so.
 	Behind bool
-	// AfterFailedCheck says that it moves on from a revision which has made a check block fail.
+	// AfterFailedCheck says that it moves on from a revision which has made a check block fail, and that nobody has accepted that.
 	AfterFailedCheck bool
 	// ReadOnly says that it never has a resource of its own, so a lost record costs nothing.
 	ReadOnly bool

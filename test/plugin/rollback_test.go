@@ -3,6 +3,7 @@
 package plugin_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -86,15 +87,27 @@ func TestADamagedRecordOfALotaModuleCanBeRolledBackAsItsStatusSays(t *testing.T)
 	module.AwaitReady()
 }
 
-func TestACheckThatOneRevisionHasBrokenStopsTheNextIfThatIsNoBetter(t *testing.T) {
-	s := lab.Quick(t)
-	s.Provider("random")
-	const check = "\ncheck \"size\" {\n assert {\n condition = length(random_id.second.hex) > 99\n error_message = \"Too short.\"\n }\n}\n"
-	u := userOf(t, s)
-	s.Module("app", withRandom, lab.Files(firstKey)).AwaitReady()
-	s.App("app").Put("lifecycle: {requireApproval: Never}").AwaitReady()
-	for number, main := range []string{secondKey + check, secondKey + check + "# no better"} {
-		s.Module("app", withRandom, lab.Files(main)).Await(v1alpha1.ReasonRolloutStopped, "revision "+"23"[number:number+1], "/app")
+func TestARunThatEndsWhileTheStoreIsAwayGetsThereLater(t *testing.T) {
+	s, _, folder := withFolderStore(t)
+	s.Module("app", "allowProvisioners: true, %s", lab.Files("resource \"terraform_data\" \"this\" {\n provisioner \"local-exec\" { command = \"sleep 4\" }\n}"))
+	app := s.App("app").Put("")
+	awaitRun := func(outcome v1alpha1.Outcome) {
+		s.Eventually(func() error {
+			if s.Kubectl("get", "lotaruns", "--output=name", "--selector="+v1alpha1.LabelOutcome+"="+string(outcome)) == "" {
+				return fmt.Errorf("no run is %s", outcome)
+			}
+			return nil
+		})
 	}
-	wantIn(t, u.lota("rollout", "undo", "app", "--wait").out, "Complete")
+	awaitRun(v1alpha1.OutcomeRunning)
+	s.Must(os.Rename(folder, folder+"-away"))
+	app.Await(v1alpha1.ReasonStoreUnavailable)
+	awaitRun(v1alpha1.OutcomeSucceeded)
+	s.Must(os.Rename(folder+"-away", folder))
+	s.Eventually(func() error {
+		if kept, _ := filepath.Glob(filepath.Join(folder, "runs", "*", "*", "app", "*.age")); len(kept) != 1 {
+			return fmt.Errorf("the store has the runs %v", kept)
+		}
+		return nil
+	})
 }

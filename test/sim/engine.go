@@ -86,7 +86,7 @@ func (engine) Find(ctx context.Context, request runner.Request, at runner.Locato
 	if s.meets(FailedLook) {
 		return nil, errors.New("the server does not answer")
 	}
-	if found := s.find(request.Resource.Name, at.ID); found != nil {
+	if found := s.find(request.Resource.Name, at.ID); found != nil && !worldOf(ctx).IDsAreLabels {
 		return found.instance(), nil
 	}
 	return nil, nil

@@ -47,6 +47,8 @@ type World struct {
 	Meets func(fault Fault) bool
 	// BeforeChange, if set, is told of each change just before a provider makes it.
 	BeforeChange func(Change)
+	// IDsAreLabels says that the provider finds nothing by its id, as for a grant.
+	IDsAreLabels bool
 	// labels has those of each namespace, beside its name.
 	labels map[string]map[string]string
 	// Annotations are those of every namespace.
