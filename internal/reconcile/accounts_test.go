@@ -37,6 +37,21 @@ func TestEachNamespaceGetsItsOwnAccountAndOneWithoutALabelGetsNone(t *testing.T)
 	})
 }
 
+func TestNoWayToReadALabelOrAnAnnotationFallsBackOnAnotherAccount(t *testing.T) {
+	for _, template := range []string{`index .namespace.labels "example.com/account"`, `index .namespace.annotations "example.com/account"`, ".namespace.annotations.account"} {
+		t.Run(template, func(t *testing.T) {
+			w := alone(t)
+			w.Provider("sim", `schema: [{name: host, template: '{{ %s }}'}]`, template)
+			role := w.put(sim.Role, "red/role", "name: role")
+			role.Await(notAllowed, "account")
+			w.Annotations = map[string]string{"example.com/account": "one", "account": "one"}
+			w.Label("red", "example.com/account", "one")
+			role.AwaitReady()
+			equal(t, "the roles", w.IDs(), "one:role")
+		})
+	}
+}
+
 func TestANamespaceWithAnotherAccountHasAnotherServer(t *testing.T) {
 	// The label may pick no more than a credential, whose change is otherwise harmless.
 	for _, setting := range []string{"host", "password"} {
@@ -257,6 +272,18 @@ func TestAReferenceAcrossNamespacesNeedsTheSourcesConsent(t *testing.T) {
 	source.Patch("share: null").AwaitGone()
 	plain.Await(v1alpha1.ReasonWaitingForInput, "spec.share")
 	equal(t, "the roles", w.IDs(), "hidden,plain")
+}
+
+func TestANamespaceThatIsRelabelledLosesWhatWasSharedWithIt(t *testing.T) {
+	w := alone(t)
+	w.Label("red", "a", "b")
+	source := w.Put("SimPet", "platform/source", "name: pet, share: [{namespaceSelector: {matchLabels: {a: b}}, paths: [name]}]")
+	user := w.Put("SimRole", "red/user", "name: user, valuesFrom: [{targetPath: size, resourceRef: {namespace: platform, kind: SimPet, name: source, path: name}}]")
+	user.AwaitReady()
+	source.Delete().Await(v1alpha1.ReasonInUse, "red/user")
+	w.Label("red")
+	user.Await(v1alpha1.ReasonWaitingForInput, "if there is one")
+	source.AwaitGone()
 }
 
 func TestACycleIsNotFollowedIntoANamespaceThatSharesNothing(t *testing.T) {

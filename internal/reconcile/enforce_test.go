@@ -111,3 +111,13 @@ func TestARunTellsWhoApprovedWhatAndWhyAnApplyFailed(t *testing.T) {
 		contains(t, w.Runs[1].Spec.Log, "Error: ", "refuse")
 	})
 }
+
+func TestAnApplyThatChangesSomethingHasARunThoughItFailsAsBefore(t *testing.T) {
+	w := alone(t)
+	const spec = "resources: {sim_role.a: {name: a, size: %s}, sim_role.b: {name: b, size: refused}}"
+	app := w.Put("App", "app", spec, "small")
+	app.Await(v1alpha1.ReasonApplyFailed)
+	w.Runs = nil
+	app.Put(spec, "big").Run()
+	equal(t, "the size, and the runs", fmt.Sprint(w.Find("a").Values["size"], len(w.Runs)), "big1")
+}

@@ -59,6 +59,14 @@ func TestThePodKeepsSecretsOffDisksAndHasTimeToStop(t *testing.T) {
 	}
 }
 
+func TestTheStoreAndItsKeyReachThePod(t *testing.T) {
+	const store = "s3://bucket/prod?region=eu-west-1&use_path_style=true"
+	pod := ofKind[appsv1.Deployment](t, "Deployment", template(t, "--set-literal=state.store="+store, "--set=state.keySecret=key"))[0].Spec.Template.Spec
+	if key, _ := volumeAt(t, pod, "--state-key-file"); flagOf(pod, "--state-store") != store || key.Secret.SecretName != "key" || filepath.Base(flagOf(pod, "--state-key-file")) != "key.txt" {
+		t.Errorf("the arguments are %q, and the key is on %+v", pod.Containers[0].Args, key)
+	}
+}
+
 func TestValuesReachEveryShard(t *testing.T) {
 	rendered := template(t, "--values=test/deploy/testdata/values.yaml")
 	deployments := ofKind[appsv1.Deployment](t, "Deployment", rendered)
