@@ -75,7 +75,7 @@ func (r *run) rollOut(ctx context.Context, l *release, served *catalog.Module) e
 	}
 	revisions := served.Revisions
 	served.Version, served.Trouble, revisions.Passed = revisions.Versions[d.Progress.Stable], revisions.Troubles[d.Progress.Stable], d.Progress.Passed()
-	served.Unexcused, revisions.Tickets = d.Progress.Unexcused(), workers.issue(d.Tickets)
+	served.Excuses, revisions.Tickets = d.Progress.Excuses, workers.issue(d.Tickets)
 	if r.compileRules(served); s.Hold == "" && !d.Progress.Paused {
 		d.Again = soonest(d.Again, workers.try(s.Members, objects, new(*served)))
 	}

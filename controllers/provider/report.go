@@ -3,7 +3,7 @@ package provider
 import (
 	"context"
 	"fmt"
-	"strings"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
@@ -32,7 +32,7 @@ func (r *run) doubtNote() string {
 		return ""
 	}
 	doubt := served.Connection.Doubt.Load()
-	if doubt == nil || doubt.ID == strings.TrimSpace(r.provider.Annotations[v1alpha1.AnnotationApprove]) {
+	if doubt == nil || slices.Contains(catalog.ApprovedServers(r.provider), doubt.ID) {
 		served.Connection.Doubt.CompareAndSwap(doubt, nil)
 		return ""
 	}

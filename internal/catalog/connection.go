@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -132,4 +133,9 @@ func (c *Connection) Keep(ctx context.Context, records *state.Records, proven bo
 	}
 	c.kept.Store(true)
 	return nil
+}
+
+// ApprovedServers returns the ids of the doubts that a LotaProvider's annotation ends.
+func ApprovedServers(p *v1alpha1.LotaProvider) []string {
+	return strings.Fields(strings.ReplaceAll(p.Annotations[v1alpha1.AnnotationApprove], ",", " "))
 }

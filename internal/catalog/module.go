@@ -27,8 +27,8 @@ type Module struct {
 	Trouble string
 	// Revisions says which the others get. It is nil in a preview, where all get Version.
 	Revisions *Revisions
-	// Unexcused is as a rollout.Progress gives it.
-	Unexcused []string
+	// Excuses is that of its rollout.Progress. It is nil in a preview.
+	Excuses func(ref string) bool
 }
 
 // Module returns a module, or nil.

@@ -63,13 +63,14 @@ func (r Result) after(earlier Result) Result {
 // withWarnings returns the result with those of one plan and of its apply. Judged says that the apply has run
 // the check blocks. Their warnings then take the place of the plan's, and last only until the next check.
 func (r Result) withWarnings(planning, applying runner.Diagnostics, judged bool) Result {
-	ofCheck := func(d runner.Diagnostic) bool { return d.OfCheck }
 	if judged {
 		planning = append(slices.DeleteFunc(planning, ofCheck), slices.DeleteFunc(slices.Clone(applying), func(d runner.Diagnostic) bool { return !d.OfCheck })...)
 	}
 	r.planning, r.applying = slices.Concat(r.planning, planning), slices.Concat(r.applying, slices.DeleteFunc(slices.Clone(applying), ofCheck))
 	return r
 }
+
+func ofCheck(d runner.Diagnostic) bool { return d.OfCheck }
 
 // Report is a result as users see it.
 type Report struct {
@@ -114,12 +115,13 @@ func (r Result) warnings(edited bool) []string {
 	if edited {
 		old = nil
 	}
-	planning := status.Warnings(slices.Concat(r.planning, r.Warnings.Take()), r.Redactor)
+	heard := slices.Concat(r.planning, r.Warnings.Take())
+	planning := status.Warnings(heard, r.Redactor)
 	switch {
 	case r.applied:
 		return status.AfterApply(planning, status.Warnings(r.applying, r.Redactor))
-	case r.Ticket != nil && !r.isOnRevision(r.record): // those of its own revision are what tells whether a check newly fails
-		return old
+	case r.Ticket != nil && !r.isOnRevision(r.record): // the checks of its own revision are what tells whether one newly fails
+		return status.Bounded(r.Object.Status.Warnings, status.Warnings(slices.DeleteFunc(heard, ofCheck), r.Redactor))
 	case r.asked:
 		return status.AfterCheck(old, planning)
 	default:

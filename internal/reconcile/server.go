@@ -30,7 +30,7 @@ func (j job) placeFor(ctx context.Context, p subject.Plan, record state.Record) 
 		}
 		place.Reached[provider.Binding.Name] = ledger.Reached{
 			Server: ledger.ServerOf(provider.Place, fingerprint),
-			Secret: string(provider.Loaded.UID), Approved: strings.Fields(strings.ReplaceAll(provider.Loaded.Annotations[v1alpha1.AnnotationApprove], ",", " ")),
+			Secret: string(provider.Loaded.UID), Approved: catalog.ApprovedServers(provider.Loaded.LotaProvider),
 		}
 	}
 	return place, ctx.Err()

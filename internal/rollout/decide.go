@@ -84,7 +84,7 @@ func (s *Situation) noteFailures() {
 		failed := s.hasMoved(m) && (m.Pin.Arrival == state.ArrivalFailed || m.Pin.Arrival == state.ArrivalCheckFailed) ||
 			m.Pin.Revision == s.To && m.Pin.Arrival == state.ArrivalFailed && !s.Back // in an earlier try of this revision
 		if ref := m.Key.Ref(); failed && !slices.Contains(s.Failed, ref) && !slices.Contains(s.Forgiven, ref) {
-			s.Failed = append(slices.Clip(s.Failed), ref)
+			s.Failed, s.Accepted = append(slices.Clip(s.Failed), ref), without(s.Accepted, ref)
 		}
 	}
 }
@@ -94,7 +94,7 @@ func (s *Situation) noteBroken(m Member) {
 	ref := m.Key.Ref()
 	switch listed := slices.Contains(s.Broken, ref); {
 	case m.Pin.Revision == s.To, m.Trial != nil && m.Trial.Finding != Breaks && m.Trial.Finding != Unfit:
-		s.Broken = slices.DeleteFunc(slices.Clone(s.Broken), func(other string) bool { return other == ref })
+		s.Broken = without(s.Broken, ref)
 	case m.Trial != nil && m.Trial.Finding == Breaks && !listed && !m.Resting && !s.Done && !slices.Contains(s.Forgiven, ref):
 		s.Broken = append(slices.Clip(s.Broken), ref)
 	}
@@ -111,7 +111,7 @@ func (s *Situation) endWave(all []standing) {
 	if s.WaveApproved = false; s.Wave < len(s.Spec.Waves) {
 		s.Wave++
 	} else {
-		s.Done, s.Stable, s.Broken, s.Unmended = true, s.To, nil, nil
+		s.Done, s.Stable, s.Broken = true, s.To, nil
 	}
 }
 
@@ -301,7 +301,8 @@ func (s Situation) waveIndexes() (indexes []int) {
 }
 
 func (s Situation) ticketFor(m Member, waits bool) Ticket {
-	t := Ticket{Rollout: s.Serial, Approval: s.approvalOf(m), Waits: waits, Excused: m.isFailing() && !slices.Contains(s.Unexcused(), m.Key.Ref())}
+	excused := m.isFailing() && (m.Pin.Arrival != state.ArrivalFailed || s.Excuses(m.Key.Ref()))
+	t := Ticket{Rollout: s.Serial, Approval: s.approvalOf(m), Waits: waits, Excused: excused}
 	t.Digest = t.Approval.Digest
 	return t
 }

@@ -72,7 +72,7 @@ type Ticket struct {
 	Approval Approval
 	// Waits says that the plan is expected to be held, and Quiet that it changes nothing. Neither takes the place of one that changes.
 	Waits, Quiet bool
-	// Excused says that the object is failing already, and no rollout has caused that.
+	// Excused says that the object is failing already, and that this does not count.
 	Excused bool
 }
 

@@ -41,8 +41,8 @@ type Progress struct {
 	Failed   []string `json:"failed,omitempty"`
 	Broken   []string `json:"broken,omitempty"`
 	Forgiven []string `json:"forgiven,omitempty"`
-	// Unmended are the Failed of earlier rollouts that nobody has resumed past. They are the very test of this revision, so they get no excuse.
-	Unmended []string `json:"unmended,omitempty"`
+	// Accepted are the Forgiven of this rollout and of earlier ones, until they fail anew.
+	Accepted []string `json:"accepted,omitempty"`
 	// Request is the last value of the rollout annotation that was acted on. Earlier has those before it, which a backup may bring back.
 	Request string   `json:"request,omitempty"`
 	Earlier []string `json:"earlier,omitempty"`
@@ -84,16 +84,15 @@ func (p Progress) start(to string, h History, now time.Time) Progress {
 	}
 	return Progress{
 		Serial: p.Serial + 1, Wanted: p.Wanted, From: from, To: to, Stable: p.Stable, Back: to == p.Stable || to == p.From && h.Find(to).Number < h.Find(p.To).Number,
-		Unpinned: p.Unpinned, Since: now, Request: p.Request, Earlier: p.Earlier, Unmended: slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Unmended, p.Failed)))),
+		Unpinned: p.Unpinned, Since: now, Request: p.Request, Earlier: p.Earlier, Accepted: p.Accepted,
 	}
 }
 
-// Unexcused returns the objects whose present failure counts against the revision if that does not end it. The way back has none.
-func (p Progress) Unexcused() []string {
-	if p.Back {
-		return nil
-	}
-	return p.Unmended
+// Excuses reports whether an object may go on failing as an earlier revision has made it fail. Otherwise it is the very test of this one.
+func (p Progress) Excuses(ref string) bool { return p.Back || slices.Contains(p.Accepted, ref) }
+
+func without(refs []string, gone ...string) []string {
+	return slices.DeleteFunc(slices.Clone(refs), func(ref string) bool { return slices.Contains(gone, ref) })
 }
 
 // IsUndone reports whether objects get another revision than the spec's.
@@ -130,7 +129,7 @@ func (p Progress) Handle(request string, failed []string, h History, now time.Ti
 		p.Paused = false
 	case len(failed) > 0:
 		p.Failed, p.Broken, p.Forgiven = nil, nil, slices.Concat(p.Forgiven, failed)
-		p.Unmended = slices.DeleteFunc(slices.Clone(p.Unmended), func(ref string) bool { return slices.Contains(failed, ref) })
+		p.Accepted = slices.Concat(without(p.Accepted, failed...), failed)
 	case p.IsUndone():
 		p = p.start(p.Wanted, h, now)
 	}

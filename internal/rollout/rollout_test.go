@@ -160,6 +160,13 @@ func TestAnObjectThatOneRevisionHasBrokenStopsTheNextIfThatIsNoBetter(t *testing
 	f.settle(v1alpha1.RolloutComplete, "")
 }
 
+func TestAnObjectThatARevisionBreaksJustAsTheNextComesIsNotExcused(t *testing.T) {
+	f := newFleet(t, v1alpha1.Rollout{Waves: []v1alpha1.Wave{{}}}, "f1", "c2")
+	f.Members[0].Pin, f.Members[0].Reason = state.Pin{Revision: "v2", Rollout: f.Serial, Arrival: state.ArrivalFailed}, v1alpha1.ReasonApplyFailed
+	f.want("v3")
+	f.settle(v1alpha1.RolloutStopped, "", "w0/f1")
+}
+
 func TestAnObjectThatWasFailingForACauseOfItsOwnGoesLastAndStopsNothing(t *testing.T) {
 	f := newFleet(t, v1alpha1.Rollout{}, "f1 c2")
 	f.Members[0].Reason = v1alpha1.ReasonApplyFailed

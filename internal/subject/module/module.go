@@ -55,7 +55,7 @@ func Define(env subject.Env, m catalog.Serving, parts Parts) subject.Definition 
 		d.Schema = m.Version.Schema
 		d.Revision = state.Pin{Module: o.Provider().Ref(), Named: o.Spec.ModuleRef != "", Revision: m.Version.Revision, Number: m.Version.Number}
 		d.Behind = m.Revisions != nil && m.Version.Revision != m.Revisions.To
-		d.AfterFailedCheck = m.Pin.Arrival == state.ArrivalCheckFailed && m.Pin.Revision != m.Version.Revision && slices.Contains(m.Unexcused, o.Key().Ref())
+		d.AfterFailedCheck = m.Pin.Arrival == state.ArrivalCheckFailed && m.Pin.Revision != m.Version.Revision && m.Excuses != nil && !m.Excuses(o.Key().Ref())
 	}
 	return d
 }
