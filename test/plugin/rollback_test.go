@@ -88,7 +88,10 @@ func TestADamagedRecordOfALotaModuleCanBeRolledBackAsItsStatusSays(t *testing.T)
 }
 
 func TestARunThatEndsWhileTheStoreIsAwayGetsThereLater(t *testing.T) {
-	s, _, folder := withFolderStore(t)
+	t.Parallel()
+	// In the shared cluster, the operator of another test could take the run into its own store.
+	folder := t.TempDir()
+	s := lab.New(t).Start(t, "--state-store=file://"+folder, "--state-key-file="+lab.NewKey(t))
 	s.Module("app", "allowProvisioners: true, %s", lab.Files("resource \"terraform_data\" \"this\" {\n provisioner \"local-exec\" { command = \"sleep 4\" }\n}"))
 	app := s.App("app").Put("")
 	awaitRun := func(outcome v1alpha1.Outcome) {
