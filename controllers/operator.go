@@ -59,8 +59,8 @@ type Options struct {
 	Engines       map[v1alpha1.Engine]runner.Engine
 	DefaultEngine v1alpha1.Engine
 	ModuleEngine  runner.ModuleEngine
-	// Obstacle is that of the engines' pool.
-	Obstacle func(provider *runner.Provider, need runner.Need) runner.Obstacle
+	// Line is that of the engines' pool.
+	Line runner.Line
 	// TokenDir gets the tokens of ServiceAccounts, which are renewed after TokenRenewal.
 	TokenDir     string
 	TokenRenewal time.Duration
@@ -208,7 +208,7 @@ func (op *operator) makeControllers(core corev1client.CoreV1Interface) {
 	op.providers.Parts, op.providers.Queue = parts, priorityqueue.New[object.Key]("lotaprovider")
 	op.evidence = &evidence.Controller{Cluster: op.cluster, Store: op.installation.Store, Queue: priorityqueue.New[object.Key]("lotarun"), Started: op.installation.Started}
 	op.objects = &objectcontroller.Controller{
-		Runs: op.evidence, Obstacle: op.Obstacle,
+		Runs: op.evidence, Line: op.Line,
 		Installer: op.Installer, DefaultEngine: op.DefaultEngine, OperationTimeout: op.OperationTimeout,
 		Cluster: op.cluster, Catalog: op.catalog, Records: records, NewResolver: newResolver, Events: events, Metrics: op.metrics, Idle: op.installation.Idle,
 		Secrets: publish.Writer{Secrets: func(namespace string) state.Secrets { return core.Secrets(namespace) }, StateNamespace: op.StateNamespace},

@@ -81,7 +81,7 @@ func run() error {
 
 	providers := pool.New(pool.Options{Dir: scratch.Dir, Sandbox: operator.Sandbox, Log: logger, MostMemory: f.ProviderMemory.Value()})
 	defer providers.Close()
-	operator.Processes, operator.Obstacle, operator.TokenDir = providers.Processes, providers.Obstacle, filepath.Join(scratch.Dir, "tokens")
+	operator.Processes, operator.Line, operator.TokenDir = providers.Processes, providers, filepath.Join(scratch.Dir, "tokens")
 	workspaces := workspace.New(workspace.Options{Pool: providers, Dir: scratch.Dir, Sandbox: operator.Sandbox})
 	operator.Engines = map[v1alpha1.Engine]runner.Engine{v1alpha1.EngineWorkspace: workspaces, v1alpha1.EngineDirect: direct.New(providers)}
 	operator.ModuleEngine = workspaces

@@ -61,8 +61,8 @@ type Controller struct {
 	Metrics     *metrics.Metrics
 	// Idle returns why this cluster may change nothing, or nil.
 	Idle func(context.Context) (*problem.Problem, error)
-	// Obstacle is as in a subject.Env.
-	Obstacle func(provider *runner.Provider, need runner.Need) runner.Obstacle
+	// Line is as in a subject.Env.
+	Line runner.Line
 
 	Queue   priorityqueue.PriorityQueue[object.Key]
 	Watches *schedule.Watches

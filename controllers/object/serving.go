@@ -31,7 +31,7 @@ func (c *Controller) envOf(kind *kinds.Kind, o *object.Object, watch schedule.Ru
 	return subject.Env{
 		Object: o, Type: kind.Type, Catalog: c.Catalog, Records: c.Records, Resolver: *c.NewResolver(watch, redactor), Watch: watch,
 		Clock: reconcile.SystemClock{}, Timeout: c.OperationTimeout, Redactor: redactor, Warnings: &runner.Warnings{}, Log: &runner.Log{},
-		NamespaceOf: c.Cluster.Namespace, Obstacle: c.Obstacle,
+		NamespaceOf: c.Cluster.Namespace, Line: c.Line,
 	}
 }
 

@@ -26,11 +26,8 @@ func (e Executor) apply(ctx context.Context, proposal Proposal, r Result) (_ Res
 	if err := e.checkStillWanted(ctx, j, p, r.record); err != nil {
 		return r, err
 	}
-	if len(p.Changes) > 0 {
-		if again, err := j.obstacle(&p); err != nil {
-			r.Again = again
-			return r, err
-		}
+	if r, err = j.waitToApply(p, r); err != nil {
+		return r, err
 	}
 	if p.Has(ledger.Change.Releases) {
 		if r, err = e.release(ctx, j, p, r); err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/catalog"
@@ -29,6 +30,7 @@ type job struct {
 	call    subject.Call
 	place   ledger.Place
 	judge   judge
+	began   time.Time
 }
 
 // resolver returns one for the sources of the object, whose record is given.
@@ -64,7 +66,7 @@ func (r Request) resolve(ctx context.Context, f findings) (*inputs.Inputs, findi
 
 // bind returns the job for a goal. With an error, it has as much as could be had.
 func (a Assessor) bind(ctx context.Context, r Request, goal ledger.Goal, f findings) (j job, _ findings, err error) {
-	j = job{Request: r, assessor: a}
+	j = job{Request: r, assessor: a, began: r.Clock.Now()}
 	if r.Schema != nil && !r.StandIn {
 		if j.in, f, err = r.resolve(ctx, f); err != nil && goal != ledger.Destroy {
 			return j, f, err

@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"slices"
 	"time"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
@@ -9,25 +8,75 @@ import (
 	"github.com/lota-operator/lota/internal/runner"
 )
 
-// obstacle returns a problem if the job would have to wait for a process to apply a plan, or with none to make one, and when to
-// look again. It then waits outside its turn. A check of an object that is Ready says nothing of that, since nothing is wrong with it.
-func (j job) obstacle(toApply *plan) (again time.Duration, err error) {
-	if j.Obstacle == nil || j.Speculative {
-		return 0, nil
+// An object that would have to wait for a provider's process does so outside its turn: its run ends, and it looks again later.
+
+// turnedAway is what is remembered of a plan that could not be applied, so that a look costs no new one. It is never changed in place.
+type turnedAway struct {
+	needs      runner.Needs
+	generation int64
+	at         time.Time
+	planTook   time.Duration
+}
+
+// planAgainAfter bounds how long an object waits to make a change that its sources may no longer ask for.
+const planAgainAfter = 5 * time.Minute
+
+// waitToPlan returns a problem if a plan would have to wait, or would be turned away as the last one was.
+func (j job) waitToPlan(f findings) (findings, error) {
+	if j.Line == nil || j.Speculative {
+		return f, nil
 	}
-	// Each provider is asked, since asking is what keeps the object's place in line for it.
-	for _, p := range j.call.Providers {
-		need := runner.ToChange
-		if toApply == nil {
-			need = runner.ToPlan
-		} else if slices.Contains(toApply.BesideFiles, p.Binding.Name) {
-			need = runner.ToChangeBesideFiles
+	if last := f.memory.turnedAway; last != nil && last.generation == j.Object.Generation && j.Clock.Now().Sub(last.at) < planAgainAfter {
+		if again, err := j.waitToChange(last.needs, max(last.planTook, time.Second)); err != nil {
+			f.again = again
+			return f, err
 		}
-		switch o := j.Obstacle(p.Provider, need); {
-		case o.What == "" || err != nil && o.Again >= again:
-		case j.Object.IsReady() && need == runner.ToPlan:
-			again, err = o.Again, problem.ErrStale
-		default:
+	}
+	f.memory.turnedAway = nil
+	all := runner.Needs{}
+	for _, p := range j.call.Providers {
+		all[p.Binding.Name] = runner.ToPlan
+	}
+	if again, err := j.obstacle(all); err != nil {
+		if f.again = again; j.Object.IsReady() { // it is a check, and nothing is wrong with the object
+			return f, problem.ErrStale
+		}
+		return f, err
+	}
+	return f, nil
+}
+
+// waitToApply returns a problem if a plan's changes would have to wait.
+func (j job) waitToApply(p plan, r Result) (Result, error) {
+	if j.Line == nil || len(p.Changes) == 0 {
+		return r, nil
+	}
+	again, err := j.waitToChange(p.Needs, 0)
+	if now := j.Clock.Now(); err != nil {
+		r.Again, r.Memory.turnedAway = again, &turnedAway{needs: p.Needs, generation: j.Object.Generation, at: now, planTook: now.Sub(j.began)}
+	}
+	return r, err
+}
+
+// waitToChange claims no provider until all are free. Or one that is idle would stay so for as long as another is busy.
+func (j job) waitToChange(needs runner.Needs, planTakes time.Duration) (time.Duration, error) {
+	if again, err := j.obstacle(needs); err != nil {
+		return again, err
+	}
+	for _, p := range j.call.Providers {
+		if need, needed := needs[p.Binding.Name]; needed {
+			j.Line.Expect(p.Provider, need, planTakes)
+		}
+	}
+	return 0, nil
+}
+
+// obstacle returns the one that is to be looked at again first. Each provider is asked, since that keeps the object's place in line for it.
+func (j job) obstacle(needs runner.Needs) (again time.Duration, err error) {
+	for _, p := range j.call.Providers {
+		if need, needed := needs[p.Binding.Name]; !needed {
+			continue
+		} else if o := j.Line.Obstacle(p.Provider, need); o.What != "" && (err == nil || o.Again < again) {
 			again, err = o.Again, problem.New(v1alpha1.ReasonProgressing, "Waiting for %s, to use %s", o.What, p.Binding.Provider).Advise(problem.AdviceWait)
 		}
 	}

@@ -34,12 +34,11 @@ type plan struct {
 
 // plan returns the plan for a goal, after the look and the imports that have to come first.
 func (j job) plan(ctx context.Context, goal ledger.Goal, f findings) (*plan, findings, error) {
-	if again, err := j.obstacle(nil); err != nil {
-		f.again = again
+	f, err := j.waitToPlan(f)
+	if err != nil {
 		return nil, f, err
 	}
-	f, err := j.look(ctx, f)
-	if err != nil {
+	if f, err = j.look(ctx, f); err != nil {
 		return nil, f, err
 	}
 	corrected, err := j.corrected(ctx, f.record)

@@ -47,6 +47,8 @@ type Memory struct {
 	published time.Time
 	// failedApply is the redacted cause of the last apply, if it failed. A hold that follows repeats it.
 	failedApply string
+	// turnedAway is set while a change waits for a provider's process.
+	turnedAway *turnedAway
 }
 
 // SystemClock implements subject.Clock.

@@ -102,8 +102,8 @@ type ModulePlan struct {
 	Unmarked []string
 	// Moved has the new address of each resource that has moved, by its old one.
 	Moved map[string]string
-	// BesideFiles names the provider configurations that will need a process in the module's directory for a step.
-	BesideFiles []string
+	// Needs are those of the steps.
+	Needs Needs
 	// Outputs count only if there is no step.
 	Outputs Outputs
 	// Foreseen are the outputs as they would be after an apply, and ForeseenSecret names those that may be secret. Details sets them.

@@ -55,13 +55,24 @@ func (u Unimportable) Unwrap() error { return u.Err }
 // Need is what an object wants of a provider next.
 type Need int
 
-// The needs.
+// The needs, from the least to the most.
 const (
 	ToPlan Need = iota
 	ToChange
 	// ToChangeBesideFiles is for a change that goes to a process of the object's own, in its directory.
 	ToChangeBesideFiles
 )
+
+// Needs has what a plan's changes need, by the name of each provider configuration that makes some.
+type Needs map[string]Need
+
+// Line is where objects wait for the processes of providers, outside their turns.
+type Line interface {
+	// Obstacle returns what the next use of a provider would have to wait for. Asking again and again keeps a place in line.
+	Obstacle(provider *Provider, need Need) Obstacle
+	// Expect says that nothing is in the way of a change any more, and how long it will take to plan that. With 0 it comes now.
+	Expect(provider *Provider, need Need, planTakes time.Duration)
+}
 
 // Obstacle is what a call to a provider would have to wait for. It is zero if there is none.
 type Obstacle struct {

@@ -27,8 +27,8 @@ type Env struct {
 	Type   tfschema.TypeName
 
 	NamespaceOf func(ctx context.Context, name string) (object.Namespace, error)
-	// Obstacle, if set, returns what the next use of a provider would have to wait for.
-	Obstacle func(provider *runner.Provider, need runner.Need) runner.Obstacle
+	// Line is nil if nothing has to wait for a provider.
+	Line runner.Line
 
 	Catalog *catalog.Catalog
 	Records state.Reader

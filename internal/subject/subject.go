@@ -135,8 +135,8 @@ type Plan struct {
 	Destinations map[ledger.Address][]Destination
 	// Sent is what an update would really send, if that differs from the call's arguments.
 	Sent document.Object
-	// BesideFiles is as in a runner.ModulePlan.
-	BesideFiles []string
+	// Needs are those of its changes.
+	Needs runner.Needs
 	// Remark is a failure that has led to this plan.
 	Remark string
 }

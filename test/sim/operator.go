@@ -45,7 +45,7 @@ func (w operator) request(o *object.Object, watch schedule.Run, speculative bool
 	own.Annotations = maps.Clone(o.Annotations)
 	env := subject.Env{
 		Object: &own, Type: typesOfKinds[o.Kind], Catalog: w.catalog, Records: w.store(o.Key()), Watch: watch, Clock: w.World,
-		Timeout: time.Hour, Speculative: speculative, Redactor: &redact.Redactor{}, Warnings: &runner.Warnings{},
+		Timeout: time.Hour, Speculative: speculative, Redactor: &redact.Redactor{}, Warnings: &runner.Warnings{}, Line: w.Line,
 		NamespaceOf: func(_ context.Context, name string) (object.Namespace, error) {
 			return object.Namespace{Name: name, Labels: cluster(w).Labels(name), Annotations: w.Annotations}, nil
 		},

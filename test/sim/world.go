@@ -18,6 +18,7 @@ import (
 	"github.com/lota-operator/lota/internal/catalog"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/reconcile"
+	"github.com/lota-operator/lota/internal/runner"
 	"github.com/lota-operator/lota/internal/schedule"
 	"github.com/lota-operator/lota/internal/state"
 )
@@ -47,6 +48,8 @@ type World struct {
 	Meets func(fault Fault) bool
 	// BeforeChange, if set, is told of each change just before a provider makes it.
 	BeforeChange func(Change)
+	// Line, if set, is where objects wait for the provider.
+	Line runner.Line
 	// IDsAreLabels says that the provider finds nothing by its id, as for a grant.
 	IDsAreLabels bool
 	// labels has those of each namespace, beside its name.

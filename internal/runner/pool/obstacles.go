@@ -27,31 +27,50 @@ type waiter struct {
 	admitted bool
 }
 
-// Obstacle returns what the next use of a provider would have to wait for. An operation that has begun is never refused.
-func (p *Pool) Obstacle(provider *runner.Provider, need runner.Need) runner.Obstacle {
+// recipeToWaitFor returns that of the process which a need is for, and false if that waits for no other.
+func (p *Pool) recipeToWaitFor(provider *runner.Provider, need runner.Need) (recipe, bool) {
 	r, err := recipeOf(provider, p.everything)
-	if err != nil || provider.Process.Private {
+	if need == runner.ToChangeBesideFiles {
+		r.key = r.key.ofAnyDirectory()
+	}
+	return r, err == nil && !provider.Process.Private
+}
+
+// Obstacle implements runner.Line. An operation that has begun is never refused.
+func (p *Pool) Obstacle(provider *runner.Provider, need runner.Need) runner.Obstacle {
+	r, mayWait := p.recipeToWaitFor(provider, need)
+	if !mayWait {
 		return runner.Obstacle{}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	what := "the end of a change that another of its processes is making, such as one with earlier settings"
-	switch need {
-	case runner.ToPlan:
+	if need == runner.ToPlan {
 		if wait := p.waitForMemory(r); wait > 0 {
 			return runner.Obstacle{What: "memory, since the processes of other providers or accounts take all of the operator's --provider-memory", Again: wait}
 		}
 		return runner.Obstacle{}
-	case runner.ToChangeBesideFiles:
-		r.key, what = r.key.ofAnyDirectory(), "the end of a change that another of its processes is making, since the module's files need one of their own"
-	case runner.ToChange:
 	}
-	if p.turns.inALongChange(r) == nil || p.turns.taker(r) != nil {
-		p.turns.letIn(r)
+	busy := p.turns.inALongChange(r)
+	if busy == nil || p.turns.taker(r) != nil {
 		return runner.Obstacle{}
 	}
 	p.turns.reserve(r)
-	return runner.Obstacle{What: what, Again: 2 * lookAgain} // here each look costs a plan
+	what := "the end of a change that another of its processes is making, such as one with earlier settings"
+	if need == runner.ToChangeBesideFiles {
+		what = "the end of a change that another of its processes is making, since the module's files need one of their own"
+	} else if busy.takesChangesOf(r) {
+		what = "the end of a long change, and then for an object that was first in line and needs another of its processes"
+	}
+	return runner.Obstacle{What: what, Again: 2 * lookAgain}
+}
+
+// Expect implements runner.Line.
+func (p *Pool) Expect(provider *runner.Provider, need runner.Need, planTakes time.Duration) {
+	if r, mayWait := p.recipeToWaitFor(provider, need); mayWait {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.turns.expect(r, planTakes)
+	}
 }
 
 // waitForMemory returns when to ask again for a recipe's process, or 0 if that may be used. First come is first served. The lock is held.

@@ -111,8 +111,7 @@ func New(options Options) *Pool {
 	options.StopGrace = cmp.Or(options.StopGrace, supervisor.InterruptGrace)
 	return &Pool{
 		options: options, everything: newScope(context.Background(), ""),
-		serving: map[key]*process{}, starting: map[key]*process{},
-		turns:    turns{long: options.LongChange, turnedAway: map[key]time.Time{}, moved: make(chan struct{})},
+		serving: map[key]*process{}, starting: map[key]*process{}, turns: turns{long: options.LongChange, moved: make(chan struct{})},
 		setbacks: map[key]setback{}, sessions: map[key]int{}, retiring: map[key]bool{}, traits: map[string]*Traits{},
 		alive: map[*process]bool{}, sizes: map[string]int64{},
 	}

@@ -36,11 +36,6 @@ func (k key) ofAnyDirectory() key {
 	return k
 }
 
-// takesPlaceOf reports whether its changes may use a place in line that is kept under another key.
-func (k key) takesPlaceOf(kept key) bool {
-	return k == kept || k.scope.dir != "" && k.ofAnyDirectory() == kept
-}
-
 func recipeOf(provider *runner.Provider, s *scope) (recipe, error) {
 	settings, err := tfplugin.Encode(provider.Settings, provider.Package.Settings.Type)
 	// fmt prints a map in the order of its keys.

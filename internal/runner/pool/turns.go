@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"maps"
 	"slices"
 	"time"
 )
@@ -13,8 +12,6 @@ type turns struct {
 	long time.Duration
 	// line has the changes that wait, in the order in which they came.
 	line, applying []*turn
-	// turnedAway has when a change of each recipe was last told to wait outside.
-	turnedAway map[key]time.Time
 	// moved is closed and replaced whenever a change that waits should look again.
 	moved chan struct{}
 }
@@ -24,8 +21,9 @@ type turn struct {
 	recipe recipe
 	// came is when it was put in line.
 	came time.Time
-	// reservedUntil is set if it only keeps a place for an object that waits outside.
+	// reservedUntil is set if it only keeps a place for an object that waits outside, and letIn once that has begun its apply.
 	reservedUntil time.Time
+	letIn         bool
 	// process and began are set once it has begun.
 	process *process
 	began   time.Time
@@ -36,7 +34,7 @@ type turn struct {
 // begin starts a change, and returns the process to make it in: the given one, or a predecessor
 // that is in a long change. Or it puts the change in line and returns nil. Either way, end must follow.
 func (all *turns) begin(t *turn, in *process) *process {
-	if i := all.reserved(t.recipe); i >= 0 && !slices.Contains(all.line, t) {
+	if i := all.placeFor(t.recipe); i >= 0 && !slices.Contains(all.line, t) {
 		t.came, t.called, all.line[i] = all.line[i].came, all.line[i].called, t
 	}
 	if busy := all.taker(t.recipe); busy != nil {
@@ -56,36 +54,39 @@ func (all *turns) begin(t *turn, in *process) *process {
 	return in
 }
 
-// A place is kept for reservedFor, or for twice as long as its objects took to plan and ask again, up to longestReserved.
-// Once a module is let in, its own process has handOver to take the place. Its first changes may not need that.
+// A place is kept for reservedFor after each time that it is asked for. When the way is free, it is kept for twice as long
+// as its object takes to plan, up to longestReserved. The apply then has handOver to take it: its first changes may not need it.
 const reservedFor, longestReserved, handOver = 15 * time.Second, 2 * time.Minute, 3 * time.Second
 
 // reserve keeps a place in line for a change that has been turned away.
 func (all *turns) reserve(r recipe) {
-	i := all.reserved(r)
+	i := all.reserved(r.key)
 	if i < 0 {
 		i, all.line = len(all.line), append(all.line, &turn{recipe: r, came: time.Now()})
 	}
-	maps.DeleteFunc(all.turnedAway, func(_ key, at time.Time) bool { return time.Since(at) > longestReserved })
-	kept := reservedFor
-	if last, again := all.turnedAway[r.key]; again {
-		kept = min(max(kept, 2*time.Since(last)), longestReserved)
-	}
-	all.line[i].reservedUntil, all.turnedAway[r.key] = time.Now().Add(kept), time.Now()
+	all.line[i].reservedUntil = time.Now().Add(reservedFor)
 }
 
-// letIn ends the wait outside of a recipe's change.
-func (all *turns) letIn(r recipe) {
-	delete(all.turnedAway, r.key)
-	if i := all.reserved(r); i >= 0 && r.key.scope == anyDirectory {
-		all.line[i].reservedUntil = time.Now().Add(handOver)
+// expect is for a change that nothing is in the way of any more, and that comes after a plan which takes so long.
+func (all *turns) expect(r recipe, planTakes time.Duration) {
+	if i := all.reserved(r.key); i >= 0 {
+		place := all.line[i]
+		place.reservedUntil, place.letIn = time.Now().Add(min(2*planTakes+handOver, longestReserved)), place.letIn || planTakes == 0
 	}
 }
 
-// reserved returns the place that is kept for a recipe, or -1. It gives up those that have not been taken in time.
-func (all *turns) reserved(r recipe) int {
+// reserved returns the place that is kept under a key, or -1. It gives up those that have not been taken in time.
+func (all *turns) reserved(k key) int {
 	all.line = slices.DeleteFunc(all.line, func(t *turn) bool { return !t.reservedUntil.IsZero() && time.Now().After(t.reservedUntil) })
-	return slices.IndexFunc(all.line, func(t *turn) bool { return !t.reservedUntil.IsZero() && r.key.takesPlaceOf(t.recipe.key) })
+	return slices.IndexFunc(all.line, func(t *turn) bool { return !t.reservedUntil.IsZero() && t.recipe.key == k })
+}
+
+// placeFor returns the kept place that a change may take, or -1. A module that is at work must not take that of one which waits.
+func (all *turns) placeFor(r recipe) int {
+	if i := all.reserved(r.key.ofAnyDirectory()); i >= 0 && r.key.scope.dir != "" && all.line[i].letIn {
+		return i
+	}
+	return all.reserved(r.key)
 }
 
 // end takes out a change, whether it has begun or not.

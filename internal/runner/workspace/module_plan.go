@@ -117,7 +117,7 @@ func (m *moduleRun) makePlan(ctx context.Context, file string, recorder *recorde
 	if err != nil {
 		return nil, nil, err
 	}
-	p.plan.BesideFiles = calls.providersBesideFiles(p.plan.Steps)
+	p.plan.Needs = calls.needsOf(p.plan.Steps)
 	return p, recorder.transcriptOf(p, state, warnings), nil
 }
 

@@ -7,7 +7,6 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -36,8 +35,8 @@ type router struct {
 	readsData atomic.Bool
 
 	mu sync.Mutex
-	// withFiles has, by resource type, the provider configurations whose calls have needed the directory.
-	withFiles map[string][]string
+	// needs are by resource type.
+	needs map[string]runner.Needs
 }
 
 // Route sends a call to the warm process, unless it needs one in the module's directory.
@@ -54,38 +53,47 @@ func (r *router) Route(ctx context.Context, q relay.Query) (*pool.Session, error
 		r.readsData.Store(true)
 	}
 	if !needsDirectory(q.Request, r.spec.Dir) {
+		r.noteNeed(q, runner.ToChange)
 		return r.sessions[q.Session], nil
 	}
 	r.recorder.spoil()
-	switch request := q.Request.(type) {
-	case *tfplugin.PlanResourceChange_Request:
-		r.noteFiles(request.GetTypeName(), q.Session)
-	case *tfplugin.ReadResource_Request: // a destroy may have no other call
-		r.noteFiles(request.GetTypeName(), q.Session)
-	}
+	r.noteNeed(q, runner.ToChangeBesideFiles)
 	return r.besideFiles(ctx, q.Session)
 }
 
-func (r *router) noteFiles(resourceType, provider string) {
+// noteNeed takes a call about a resource as a sign of what a change to that would need.
+func (r *router) noteNeed(q relay.Query, need runner.Need) {
+	var resourceType string
+	switch request := q.Request.(type) {
+	case *tfplugin.PlanResourceChange_Request:
+		resourceType = request.GetTypeName()
+	case *tfplugin.ReadResource_Request: // a destroy may have no other call
+		resourceType = request.GetTypeName()
+	default:
+		return
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.withFiles == nil {
-		r.withFiles = map[string][]string{}
+	if r.needs == nil {
+		r.needs = map[string]runner.Needs{}
 	}
-	if !slices.Contains(r.withFiles[resourceType], provider) {
-		r.withFiles[resourceType] = append(r.withFiles[resourceType], provider)
+	if r.needs[resourceType] == nil {
+		r.needs[resourceType] = runner.Needs{}
 	}
+	r.needs[resourceType][q.Session] = max(r.needs[resourceType][q.Session], need)
 }
 
-// providersBesideFiles returns the provider configurations that some steps are likely to need in the directory. A call has a type, and no address.
-func (r *router) providersBesideFiles(steps []runner.Step) (providers []string) {
+// needsOf returns what some steps are likely to need. A call has a type, and no address.
+func (r *router) needsOf(steps []runner.Step) runner.Needs {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	needs := runner.Needs{}
 	for _, step := range steps {
-		providers = append(providers, r.withFiles[tfstate.TypeAt(step.Address.Resource)]...)
+		for provider, need := range r.needs[tfstate.TypeAt(step.Address.Resource)] {
+			needs[provider] = max(needs[provider], need)
+		}
 	}
-	slices.Sort(providers)
-	return slices.Compact(providers)
+	return needs
 }
 
 func (r *router) Answered(q relay.Query, reply proto.Message) {

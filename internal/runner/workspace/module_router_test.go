@@ -2,13 +2,17 @@ package workspace
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/lota-operator/lota/internal/runner"
+	"github.com/lota-operator/lota/internal/runner/relay"
 	"github.com/lota-operator/lota/internal/runner/tfplugin"
+	"github.com/lota-operator/lota/internal/tfstate"
 )
 
 func TestOnlyACallThatNamesAFileOrAProgramNeedsTheModulesDirectory(t *testing.T) {
@@ -31,5 +35,22 @@ func TestOnlyACallThatNamesAFileOrAProgramNeedsTheModulesDirectory(t *testing.T)
 		if got := needsDirectory(&tfplugin.PlanResourceChange_Request{Config: config}, dir); got != c.want || err != nil {
 			t.Errorf("%s = %q: %v, %v", c.attribute, c.text, got, err)
 		}
+	}
+}
+
+func TestAPlanNeedsOnlyTheProvidersOfItsSteps(t *testing.T) {
+	r := &router{}
+	r.noteNeed(relay.Query{Session: "local", Request: &tfplugin.PlanResourceChange_Request{TypeName: "local_file"}}, runner.ToChangeBesideFiles)
+	r.noteNeed(relay.Query{Session: "local", Request: &tfplugin.PlanResourceChange_Request{TypeName: "local_file"}}, runner.ToChange)
+	r.noteNeed(relay.Query{Session: "random", Request: &tfplugin.ReadResource_Request{TypeName: "random_id"}}, runner.ToChange)
+	r.noteNeed(relay.Query{Session: "unchanged", Request: &tfplugin.PlanResourceChange_Request{TypeName: "time_static"}}, runner.ToChange)
+	r.noteNeed(relay.Query{Session: "only read", Request: &tfplugin.ReadDataSource_Request{TypeName: "local_file"}}, runner.ToChange)
+
+	var steps []runner.Step
+	for _, address := range []string{"local_file.a", "module.inner.random_id.b[0]", "terraform_data.c"} {
+		steps = append(steps, runner.Step{Address: tfstate.Address{Resource: address}})
+	}
+	if got, want := r.needsOf(steps), (runner.Needs{"local": runner.ToChangeBesideFiles, "random": runner.ToChange}); !maps.Equal(got, want) {
+		t.Errorf("it needs %v, want %v", got, want)
 	}
 }

@@ -83,7 +83,7 @@ func addressToReplace(value string, record state.Record) (string, error) {
 // plan returns the steps as the pipeline judges them. Replace is the address whose replacement was asked for.
 func (s saved) plan(replace string) subject.Plan {
 	p := subject.Plan{
-		Plan: ledger.Plan{Goal: s.goal, Found: s.Refreshed, Moved: s.Moved}, Saved: s, Settled: s.settled(), BesideFiles: s.BesideFiles,
+		Plan: ledger.Plan{Goal: s.goal, Found: s.Refreshed, Moved: s.Moved}, Saved: s, Settled: s.settled(), Needs: s.Needs,
 		Destinations: map[ledger.Address][]subject.Destination{}, Seen: func(record state.Record) state.Record {
 			record.Module.Unmarked = s.Unmarked
 			return record

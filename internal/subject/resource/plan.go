@@ -111,6 +111,7 @@ func (s saved) plan(ask subject.Ask) (p subject.Plan, err error) {
 		record.EchoPaths = inputs.PathTexts(nil, slices.Concat(record.EchoPaths, s.record.EchoPaths)...)
 		return record
 	}}
+	p.Needs = runner.Needs{"": runner.ToChange} // its one provider has no name
 	view := status.View{Mask: s.record.Mask(s.Schema.Block), Redactor: s.Env.Redactor}
 	for _, step := range s.steps {
 		if step.Action == runner.NoOp {
