@@ -180,18 +180,22 @@ func (p *Pass) write(ctx context.Context, t tfschema.TypeName, names crdgen.Name
 }
 
 // isShareUnused reports whether an argument may take the field share for good. That would end every share, and with it the wait of a source's deletion.
-func (p *Pass) isShareUnused(crd *definition) (_ bool, err error) {
+func (p *Pass) isShareUnused(crd *definition) (bool, error) {
 	kind := p.cluster.Kinds.Of(crd)
 	if !kind.Synced() {
 		return false, kind.Failure()
 	}
+	var sharing []string
 	kind.Each(func(u *unstructured.Unstructured) {
 		if shares, _, _ := unstructured.NestedSlice(u.Object, "spec", object.ShareField); len(shares) > 0 {
-			err = fmt.Errorf("its argument share would take the place of LOTA's spec.share, which %s/%s uses. "+
-				"Give a module's variable another name in spec.variables.rename, or withdraw every share of this kind first", u.GetNamespace(), u.GetName())
+			sharing = append(sharing, u.GetNamespace()+"/"+u.GetName())
 		}
 	})
-	return err == nil, err
+	if slices.Sort(sharing); sharing == nil {
+		return true, nil
+	}
+	return false, fmt.Errorf("its argument share would take the place of LOTA's spec.share, which is used by %s. "+
+		"Give a module's variable another name in spec.variables.rename, or withdraw every share of this kind first", problem.NameSome(sharing))
 }
 
 // create is not an apply, which could not refuse to land on someone else's new CRD.
