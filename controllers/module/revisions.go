@@ -50,9 +50,8 @@ func (r *run) openRelease(ctx context.Context) (_ *release, err error) {
 		err = r.takeKeptVersion(ctx, release)
 		release.progress.Unpinned = release.progress.To
 		return release, err
-	} else if release.history.Find(release.progress.To).ID == "" { // the first of the two writes is all that has landed
-		release.progress = rollout.Progress{}.Want(release.history[0].ID, release.history, release.now)
 	}
+	release.progress = release.progress.Within(release.history, release.now)
 	return release, nil
 }
 

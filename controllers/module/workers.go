@@ -45,9 +45,9 @@ type entry struct {
 	trial   *rollout.Trial
 	basis   basis
 	retryAt time.Time
-	// tries is as in a rollout.Member, and setbacks counts the trials and the tickets that have come to nothing.
+	// tries and worked are as in a rollout.Member, and setbacks counts the trials and the tickets that have come to nothing.
 	tries, setbacks int
-	trying          bool
+	worked, trying  bool
 
 	ticket *catalog.Ticket
 	// moved is the pin that a run has ended with. The cache may not have it yet.
@@ -67,6 +67,7 @@ func (e *entry) follow(now basis) {
 		now.ready = e.basis.ready
 	}
 	retryAt := time.Now()
+	e.worked = e.worked && now.object == e.basis.object && now.request == e.basis.request
 	switch {
 	case now == e.basis:
 		return
@@ -110,7 +111,7 @@ func (w *workers) inform(members []rollout.Member, objects map[object.Key]*objec
 			e.moved = nil
 		}
 		e.follow(basis{o.Generation, generation, o.IsReady(), p.Request})
-		if m.Trial, m.Tries, m.Ticket = e.trial, e.tries, nil; e.ticket != nil {
+		if m.Trial, m.Tries, m.Worked, m.Ticket = e.trial, e.tries, e.worked, nil; e.ticket != nil {
 			m.Ticket = &e.ticket.Ticket
 		}
 	}
@@ -220,7 +221,9 @@ func (w *workers) tryOne(e *entry, asked basis, o *object.Object, served *catalo
 	if e.trying = false; e.basis != asked {
 		return
 	}
-	if e.trial, e.tries, e.retryAt = &trial, max(e.tries, 1), (time.Time{}); trial.Finding == rollout.Breaks || trial.Finding == rollout.Unfit {
+	if e.trial, e.tries, e.retryAt = &trial, max(e.tries, 1), (time.Time{}); trial.Works() {
+		e.worked = true
+	} else {
 		e.setbacks++
 		e.retryAt = time.Now().Add(schedule.Retry(e.setbacks + 3))
 	}
@@ -233,7 +236,7 @@ func (w *workers) compare(o *object.Object, served *catalog.Module, pin state.Pi
 	if trial.Finding != rollout.Breaks {
 		return trial
 	}
-	if own == nil || slices.Contains([]rollout.Finding{rollout.Breaks, rollout.Unfit}, w.objects.Try(w.ctx, o, served.At(own)).Finding) {
+	if own == nil || !new(w.objects.Try(w.ctx, o, served.At(own))).Works() {
 		trial.Finding = rollout.Unfit
 		return trial
 	}

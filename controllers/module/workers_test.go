@@ -4,6 +4,7 @@ import (
 	"context"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/catalog"
@@ -13,9 +14,16 @@ import (
 )
 
 // planner finds that the second revision breaks the object called broken, and changes the others.
-type planner struct{ Objects }
+type planner struct {
+	Objects
+	// down names an object whose server is.
+	down string
+}
 
-func (planner) Try(_ context.Context, o *object.Object, m *catalog.Module) rollout.Trial {
+func (p *planner) Try(_ context.Context, o *object.Object, m *catalog.Module) rollout.Trial {
+	if o.Name == p.down {
+		return rollout.Trial{Finding: rollout.Breaks, Reason: v1alpha1.ReasonPlanFailed}
+	}
 	if o.Name == "broken" && m.Version.Revision == "v2" {
 		return rollout.Trial{Finding: rollout.Breaks}
 	}
@@ -25,13 +33,15 @@ func (planner) Try(_ context.Context, o *object.Object, m *catalog.Module) rollo
 // bench is a rollout whose only wave waits for an approval.
 type bench struct {
 	rollout.Situation
+	planner    planner
 	workers    *workers
 	objects    map[object.Key]*object.Object
 	generation int64
 }
 
 func newBench(t *testing.T, names ...string) *bench {
-	b := &bench{workers: newWorkers(t.Context(), planner{}, func() {}), objects: map[object.Key]*object.Object{}, generation: 1}
+	b := &bench{objects: map[object.Key]*object.Object{}, generation: 1}
+	b.workers = newWorkers(t.Context(), &b.planner, func() {})
 	b.Spec.Waves, b.Progress = []v1alpha1.Wave{{Approval: true}}, rollout.Progress{Serial: 2, Wanted: "v2", From: "v1", To: "v2", Stable: "v1"}
 	for _, name := range names {
 		o := &object.Object{}
@@ -75,4 +85,32 @@ func TestNoNumberOfEditsToTheLotaModuleEndsAWave(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAnOutageThatBeginsBeforeAWaveHasChangedKeepsTheNextFromBeginning(t *testing.T) {
+	for name, goOn := range map[string]func(*bench){
+		"resumed": func(b *bench) { b.Request = rollout.Request(v1alpha1.RequestResume, 2, "now") },
+		"edited":  func(b *bench) { b.objects[b.Members[0].Key].Generation++ },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				b := newBench(t, "staging", "prod")
+				b.Members[1].Wave = 1
+				b.step()
+				b.planner.down = "staging"
+				b.generation++
+				if b.step(); b.step() != v1alpha1.RolloutWaiting || b.Wave != 0 {
+					t.Fatalf("it is at the wave %d", b.Wave)
+				}
+				goOn(b)
+				for range 3 {
+					b.step()
+					time.Sleep(editDelay)
+				}
+				if b.Wave != 1 {
+					t.Error("it still waits")
+				}
+			})
+		})
+	}
 }

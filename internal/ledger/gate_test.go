@@ -200,6 +200,18 @@ func TestEachCaseUnderEachPolicy(t *testing.T) {
 	}
 }
 
+func TestARestoredRecordChangesNothingUnaskedWhileItsRevisionIsAnOldOne(t *testing.T) {
+	restored, never := after(made(), Restored{}), Policy{RequireApproval: v1alpha1.ApprovalNever}
+	check, update := planOf(change(runner.NoOp, small), here), planOf(change(runner.Update, small), here)
+	for _, behind := range []bool{true, false} {
+		check.Behind, update.Behind = behind, behind
+		holds, approvable := holdsOf(after(restored, Refreshed{check}), update, never)
+		if held := len(holds) == 1 && holds[0].Cause == RestoredOnOldRevision && approvable; held != behind {
+			t.Errorf("with behind %t, the holds are %v", behind, holds)
+		}
+	}
+}
+
 func TestAPlansIDNeverComesBack(t *testing.T) {
 	first := made().After(Held{Digest: "x"})
 	if again := first.After(Held{Digest: "x"}); again.PlanID() != first.PlanID() {

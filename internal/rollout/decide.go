@@ -61,7 +61,7 @@ func Decide(s Situation) Decision {
 	s.Wave = min(s.Wave, len(s.Spec.Waves)) // waves may have been removed
 	s.noteFailures()
 	all := s.standings()
-	for s.mayMove(all) && !s.Done && !slices.ContainsFunc(all, s.holdsUp) && !s.isInAnOutage(all) {
+	for s.mayMove(all) && !s.Done && !slices.ContainsFunc(all, s.holdsUp) && !s.isInAnOutage() && !s.hasLostItsWave() {
 		s.endWave(all)
 		all = s.standings()
 	}
@@ -81,11 +81,26 @@ func (s Situation) holdsUp(m standing) bool {
 func (s *Situation) noteFailures() {
 	for _, m := range s.Members {
 		s.noteBroken(m)
-		failed := s.hasMoved(m) && (m.Pin.Arrival == state.ArrivalFailed || m.Pin.Arrival == state.ArrivalCheckFailed) ||
-			m.Pin.Revision == s.To && m.Pin.Arrival == state.ArrivalFailed && !s.Back // in an earlier try of this revision
-		if ref := m.Key.Ref(); failed && !slices.Contains(s.Failed, ref) && !slices.Contains(s.Forgiven, ref) {
+		switch ref := m.Key.Ref(); {
+		case slices.Contains(s.Failed, ref) || slices.Contains(s.Forgiven, ref):
+		case s.hasFailed(m):
 			s.Failed, s.Accepted = append(slices.Clip(s.Failed), ref), without(s.Accepted, ref)
+		// What a revision has broken must not stop the way back. It gets no excuse for that, which would last into the next rollout.
+		case s.Back && m.Pin.Revision != s.To && m.Pin.Arrival == state.ArrivalFailed && m.isFailing() && m.Trial != nil && m.Trial.Finding != Breaks:
+			s.Forgiven = append(slices.Clip(s.Forgiven), ref)
 		}
+	}
+}
+
+// hasFailed reports whether a member's move to the new revision has, in this rollout or in an earlier try of that.
+func (s Situation) hasFailed(m Member) bool {
+	switch {
+	case m.Pin.Revision != s.To:
+		return false
+	case m.Pin.Arrival == state.ArrivalCheckFailed:
+		return s.hasMoved(m) || !s.Excuses(m.Key.Ref())
+	default:
+		return m.Pin.Arrival == state.ArrivalFailed && (s.hasMoved(m) || !s.Back)
 	}
 }
 
@@ -93,9 +108,9 @@ func (s *Situation) noteFailures() {
 func (s *Situation) noteBroken(m Member) {
 	ref := m.Key.Ref()
 	switch listed := slices.Contains(s.Broken, ref); {
-	case m.Pin.Revision == s.To, m.Trial != nil && m.Trial.Finding != Breaks && m.Trial.Finding != Unfit:
+	case listed && (m.Pin.Revision == s.To || m.Trial.Works()):
 		s.Broken = without(s.Broken, ref)
-	case m.Trial != nil && m.Trial.Finding == Breaks && !listed && !m.Resting && !s.Done && !slices.Contains(s.Forgiven, ref):
+	case !listed && m.Pin.Revision != s.To && m.Trial != nil && m.Trial.Finding == Breaks && !m.Resting && !s.Done && !slices.Contains(s.Forgiven, ref):
 		s.Broken = append(slices.Clip(s.Broken), ref)
 	}
 }
@@ -143,25 +158,6 @@ func (s Situation) isPlanning(all []standing) bool {
 
 func (s Situation) mayMove(all []standing) bool {
 	return s.Hold == "" && !s.Paused && !s.isStopped(all) && !s.isPlanning(all)
-}
-
-// isInAnOutage is true if none of the objects that have yet to move can be planned. If the waves ended in that, they would move together after it.
-// Once some have moved, the last few may be broken for good. So then it takes a provider's failure, in this wave and in a later one.
-func (s Situation) isInAnOutage(all []standing) bool {
-	var someMoved, someUnfit, failsHere, failsLater bool
-	for _, m := range all {
-		switch {
-		case m.Resting:
-		case m.Pin.Revision == s.To:
-			someMoved = true
-		case m.Trial != nil && m.Trial.Finding == Unfit:
-			fails := m.Trial.Reason == v1alpha1.ReasonPlanFailed || m.Trial.Reason == v1alpha1.ReasonProviderNotReady
-			someUnfit, failsHere, failsLater = true, failsHere || fails && m.Wave == s.Wave, failsLater || fails && m.Wave > s.Wave
-		default:
-			return false
-		}
-	}
-	return someUnfit && !someMoved || failsHere && failsLater
 }
 
 func (s Situation) wave(index int) v1alpha1.Wave {
@@ -301,7 +297,7 @@ func (s Situation) waveIndexes() (indexes []int) {
 }
 
 func (s Situation) ticketFor(m Member, waits bool) Ticket {
-	excused := m.isFailing() && (m.Pin.Arrival != state.ArrivalFailed || s.Excuses(m.Key.Ref()))
+	excused := m.isFailing() && (m.Pin.Arrival != state.ArrivalFailed || slices.Contains(s.Accepted, m.Key.Ref()))
 	t := Ticket{Rollout: s.Serial, Approval: s.approvalOf(m), Waits: waits, Excused: excused}
 	t.Digest = t.Approval.Digest
 	return t

@@ -22,6 +22,8 @@ type Member struct {
 	// Trial is nil until it has been planned on the new revision, as it is now. Tries counts its first trial, and each that it has made necessary itself.
 	Trial *Trial
 	Tries int
+	// Worked says that a trial of it has, since its last edit and the last request.
+	Worked bool
 	// Ticket is the one that it has, unless its run has ended with that.
 	Ticket *Ticket
 }
@@ -46,6 +48,9 @@ type Trial struct {
 	// Reason and Message are those that its Ready condition would have, if that would be false.
 	Reason, Message string
 }
+
+// Works reports whether there is a trial, and it has a plan.
+func (t *Trial) Works() bool { return t != nil && t.Finding != Breaks && t.Finding != Unfit }
 
 // Finding sums up a trial.
 type Finding int

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,11 +38,11 @@ type Progress struct {
 
 	Paused bool `json:"paused,omitempty"`
 	// Failed are the objects whose move has failed, even if a retry has worked. Broken are those whose plan has failed, and has not worked since.
-	// Forgiven are those that a person has resumed past.
+	// Forgiven are those that a person has resumed past, or that were broken when the way back began.
 	Failed   []string `json:"failed,omitempty"`
 	Broken   []string `json:"broken,omitempty"`
 	Forgiven []string `json:"forgiven,omitempty"`
-	// Accepted are the Forgiven of this rollout and of earlier ones, until they fail anew.
+	// Accepted are those that a person has resumed past, in this rollout or an earlier one, until they fail anew.
 	Accepted []string `json:"accepted,omitempty"`
 	// Request is the last value of the rollout annotation that was acted on. Earlier has those before it, which a backup may bring back.
 	Request string   `json:"request,omitempty"`
@@ -75,6 +76,18 @@ func (p Progress) Want(id string, h History, now time.Time) Progress {
 	}
 	p.Wanted = id
 	return p
+}
+
+// Within returns the progress as far as a history, which is not empty, has its revisions. They are in two records, and either may be the older.
+func (p Progress) Within(h History, now time.Time) Progress {
+	switch {
+	case p.To == "":
+		return p.Want(h[0].ID, h, now)
+	case h.Find(p.To).ID != "":
+		return p
+	}
+	stable := cmp.Or(h.Find(p.Stable).ID, h[len(h)-1].ID)
+	return Progress{Serial: p.Serial, Wanted: stable, From: stable, To: stable, Stable: stable, Unpinned: p.Unpinned, Done: true, Request: p.Request, Earlier: p.Earlier}
 }
 
 func (p Progress) start(to string, h History, now time.Time) Progress {

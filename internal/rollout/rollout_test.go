@@ -19,6 +19,8 @@ type fleet struct {
 	rollout.Situation
 	t    *testing.T
 	last rollout.Decision
+	// lastingDamage says that an apply which fails does so on the first revision too.
+	lastingDamage bool
 }
 
 var findings = map[byte]rollout.Finding{
@@ -79,7 +81,7 @@ func (f *fleet) work(m *rollout.Member) bool {
 	if f.To == "v1" {
 		finding = rollout.Changes
 	}
-	switch {
+	switch fails := m.Key.Name[0] == 'f' && (f.To != "v1" || f.lastingDamage); {
 	case m.Pin.Revision == f.To || m.Resting || m.Ticket != nil && m.Ticket.Waits:
 		return false
 	case m.Trial == nil:
@@ -91,9 +93,9 @@ func (f *fleet) work(m *rollout.Member) bool {
 		return false
 	case finding == rollout.Unchanged:
 		m.Pin, m.Ticket = state.Pin{Revision: f.To, Rollout: f.Serial, Arrival: state.ArrivalUnchanged}, nil
-	case m.Key.Name[0] == 'f' && f.To != "v1" && m.Ticket.Excused:
+	case fails && m.Ticket.Excused:
 		m.Pin, m.Ticket = state.Pin{Revision: f.To, Rollout: f.Serial, Arrival: state.ArrivalFailedAsBefore}, nil
-	case m.Key.Name[0] == 'f' && f.To != "v1":
+	case fails:
 		m.Pin, m.Ticket, m.Reason = state.Pin{Revision: f.To, Rollout: f.Serial, Arrival: state.ArrivalFailed}, nil, v1alpha1.ReasonApplyFailed
 	default:
 		m.Pin, m.Ticket = state.Pin{Revision: f.To, Rollout: f.Serial, Arrival: state.ArrivalChanged}, nil
@@ -145,6 +147,40 @@ func TestAnObjectThatIsStillBrokenStopsASecondTryOfItsRevision(t *testing.T) {
 	f.want("v1")
 	f.want("v2")
 	f.settle(v1alpha1.RolloutStopped, "f1")
+}
+
+func TestAFailedCheckStopsASecondTryOfItsRevisionUntilAPersonGoesPastIt(t *testing.T) {
+	f := newFleet(t, v1alpha1.Rollout{Waves: []v1alpha1.Wave{{}}}, "c1", "c2")
+	f.Members[0].Pin = state.Pin{Revision: "v2", Rollout: f.Serial, Arrival: state.ArrivalCheckFailed}
+	f.settle(v1alpha1.RolloutStopped, "c1")
+	f.want("v3")
+	f.want("v2")
+	f.settle(v1alpha1.RolloutStopped, "c1", "A check block fails")
+	f.request(v1alpha1.RequestResume)
+	f.want("v3")
+	f.want("v2")
+	f.settle(v1alpha1.RolloutComplete, "c1 c2")
+}
+
+func TestAnUndoThatFailsTooStopsNothingAndExcusesNothing(t *testing.T) {
+	f := newFleet(t, v1alpha1.Rollout{Waves: []v1alpha1.Wave{{}}}, "f1", "c2")
+	f.settle(v1alpha1.RolloutStopped, "f1")
+	f.lastingDamage = true
+	f.want("v1")
+	f.settle(v1alpha1.RolloutComplete, "")
+	f.want("v2")
+	f.settle(v1alpha1.RolloutStopped, "f1")
+}
+
+func TestAHistoryThatIsOlderThanTheProgressLeavesTheStableRevisionAsItWas(t *testing.T) {
+	f := newFleet(t, v1alpha1.Rollout{}, "c1")
+	f.settle(v1alpha1.RolloutComplete, "c1")
+	older := f.History
+	f.want("v3")
+	f.History, f.Progress = older, f.Within(older, f.Now)
+	if f.want("v3"); f.From != "v2" || f.Stable != "v2" || f.To != "v3" {
+		t.Errorf("the progress is %+v", f.Progress)
+	}
 }
 
 func TestAnObjectThatOneRevisionHasBrokenStopsTheNextIfThatIsNoBetter(t *testing.T) {

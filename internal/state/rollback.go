@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -104,9 +105,11 @@ func (s *Records) Rollback(ctx context.Context, key object.Key, to uint64) (uint
 	}
 	now := s.store.Now()
 	*r = r.With(ledger.Fetched{FromElsewhere: chain[len(chain)-1].Cluster != s.store.Cluster, Now: now}, ledger.Restored{Unseen: true, Now: now})
-	// A rollback is of the state, and not of the module's revision. If the present one is not known, the object gets the stable one.
-	if r.InStore, r.Module.Pin.Revision = (InStore{}), ""; local != nil {
+	// A rollback is of the state, and not of the module's revision. If the present one is not known, that of the version stands.
+	if r.InStore = (InStore{}); local != nil {
 		r.Module.Pin = local.Module.Pin
+	} else if secret != nil {
+		r.Module.Pin = cmp.Or(PinOf(secret), r.Module.Pin)
 	}
 	if err := s.put(ctx, r, store.Version{}, max(history.Newest(), s.store.Head(key).Number)); err != nil {
 		return 0, err

@@ -68,6 +68,24 @@ func TestARollbackLeavesAnObjectOnItsRevision(t *testing.T) {
 	wantEqual(t, "the revision", app.Await(v1alpha1.ReasonAwaitingApproval, "random_id.second", "its record was restored").Status.Revision, "2")
 }
 
+func TestARollbackOfADamagedRecordGetsPastNoApprovalOfItsWave(t *testing.T) {
+	s, own, _ := withFolderStore(t)
+	const waves = "rollout: {waves: [{selector: {matchLabels: {wave: first}}}, {approval: true}]}, "
+	u := userOf(t, s)
+	s.Module("app", waves+withRandom, lab.Files(firstKey)).AwaitReady()
+	app := s.App("app").Put("")
+	app.AwaitReady()
+	name := "app." + app.Group + "/app"
+	newest := regexp.MustCompile(`\n(\d+) `).FindStringSubmatch(u.lota("state", "versions", name, own).out)[1]
+	app.Put("lifecycle: {suspend: true}").Await(v1alpha1.ReasonSuspended)
+	s.Module("app", waves+withRandom, lab.Files(secondKey)).AwaitReady()
+	wantIn(t, u.lota("rollout", "status", "app", "--wait").out, "Complete")
+
+	s.Kubectl("patch", "secret", "--namespace="+strings.TrimPrefix(own, "--state-namespace="), app.Record().Name, "--type=json", `--patch=[{"op": "remove", "path": "/data"}]`)
+	u.lota("state", "rollback", name, "--to", newest, own)
+	wantEqual(t, "the revision", app.Put("").AwaitReady().Status.Revision, "1")
+}
+
 func TestADamagedRecordOfALotaModuleCanBeRolledBackAsItsStatusSays(t *testing.T) {
 	s, own, folder := withFolderStore(t)
 	u, module := userOf(t, s), s.Module("app", withRandom, lab.Files(firstKey))
