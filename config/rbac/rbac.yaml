@@ -83,6 +83,9 @@ rules:
   - apiGroups: [lotaprovider.lota-operator.io]
     resources: [lotapreviews]
     verbs: [create, get, delete]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
 ---
 # Bind it in the namespace of a LotaProvider or a LotaModule, for those whom that names as approvers. No other role includes it.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -55,23 +55,28 @@ func (c *Controller) addServers(ctx context.Context, p *v1alpha1.LotaPreview, s 
 		}
 		s.ofServers = append(s.ofServers, result)
 	}
+	for _, m := range s.members {
+		if m.object != nil && !m.pruned && c.Objects.ServerOf(ctx, new(*m.object)).Name == "" {
+			m.object = s.withNewModule(m.object, s.previewAsItIs(ctx, m.object).Reason, p.Spec.Servers)
+		}
+	}
 	for _, o := range s.others() {
-		if o = c.withNewModule(o, p.Spec.Servers, s); s.usesOverlay(o) {
+		if o = s.withNewModule(o, o.Ready().Reason, p.Spec.Servers); s.usesOverlay(o) {
 			s.add(&member{key: o.Key(), object: o, follows: true, served: true})
 		}
 	}
 	return nil
 }
 
-// withNewModule returns an object that has no LotaModule yet as if it named the one which would come to serve it.
-func (c *Controller) withNewModule(o *object.Object, servers []v1alpha1.PreviewServer, s *set) *object.Object {
+// withNewModule returns an object that has no LotaModule yet as if it named the one which would come to serve it. Reason is why it has none.
+func (s *set) withNewModule(o *object.Object, reason string, servers []v1alpha1.PreviewServer) *object.Object {
 	for _, server := range servers {
 		key := keyOf(server)
 		if o.Provider().Name != "" || !key.IsModule() || !s.catalog.Overlays(key) {
 			continue
 		}
 		m := s.catalog.Module(key)
-		if s.catalog.AdmitModule(o, m) == nil && (m.Spec.Default || o.Ready().Reason == v1alpha1.ReasonProviderNotAllowed) {
+		if s.catalog.AdmitModule(o, m) == nil && (m.Spec.Default || reason == v1alpha1.ReasonProviderNotAllowed) {
 			o = new(*o)
 			o.Spec.ModuleRef = key.Ref()
 		}

@@ -124,6 +124,7 @@ func (i installation) checkRights(t *testing.T, s *lab.Scenario) {
 		{"lota-previewer", "create lotapreviews", true},
 		{"lota-previewer", "update lotapreviews", false},
 		{"lota-previewer", "get secrets", false},
+		{"lota-previewer", "get namespaces/" + s.Namespace, true},
 		{"admin", "patch lotamodules", false},
 		{operatorUser, "create pods", false},
 		{operatorUser, "create serviceaccounts/lota --subresource=token", i.mayAskForTokens},

@@ -289,9 +289,27 @@ func TestAPreviewOfALotaModuleHasNewOutputsNewNamespacesAndWhoFollowsThere(t *te
 	u.stdin = module("UTC", served, waiting)
 	wantResults(t, u.previewOf(2, "-f", "-"), "waiting Create")
 
-	for labels, code := range map[string]int{"{}": 0, "{account: other}": 2} {
-		u.stdin = module("UTC", served) + "\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: " + served + ", labels: " + labels + "}}"
-		u.exits(code, "plan", "-f", "-", "--detailed-exitcode")
+	u.stdin = module("UTC", served, waiting) + manifest(s.App("first"), "namespace: "+waiting, "")
+	wantResults(t, u.previewOf(2, "-f", "-"), "first Create, waiting Create")
+}
+
+func TestAPreviewSaysThatANamespaceWouldGainOrLoseALabel(t *testing.T) {
+	s := lab.Quick(t)
+	s.Provider("random")
+	u, pet := userOf(t, s), s.Put("RandomPet", "pet", "provider: random")
+	pet.AwaitReady()
+	for _, serverSide := range []string{"--server-side=false", "--server-side=true"} {
+		name := s.NewNamespace()
+		with := func(labels string) string {
+			return "{apiVersion: v1, kind: Namespace, metadata: {name: " + name + ", labels: {" + labels + "}}}"
+		}
+		_, err := s.Cluster.Kubectl(t.Context(), with("account: red, app.kubernetes.io/instance: of-a-tool"), "apply", serverSide, "--filename=-")
+		s.Must(err)
+		s.Kubectl("label", "namespace", name, "by-hand=yes")
+		for labels, code := range map[string]int{"account: red": 0, "account: blue": 2, "account: red, tier: gold": 2, "": 2} {
+			u.stdin = manifest(pet, "", "provider: random") + "---\n" + with(labels)
+			u.exits(code, "plan", "-f", "-", "--detailed-exitcode")
+		}
 	}
 }
 
