@@ -7,7 +7,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/lota-operator/lota/controllers/internal/lifetime"
 	"github.com/lota-operator/lota/internal/installation"
 	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/problem"
@@ -111,6 +115,9 @@ func (c *Controller) takeOver(ctx context.Context, turn uint64) error {
 	return err
 }
 
+// runPatience is how long a rollback waits for its object's run to end. Most are checks, which nobody can see coming.
+const runPatience = 15 * time.Second
+
 // rollBack is for the shard that runs the object, since only that can keep it from running.
 func (c *Controller) rollBack(ctx context.Context, key object.Key, to uint64) (uint64, error) {
 	o, err := c.cluster.Get(ctx, key)
@@ -121,8 +128,11 @@ func (c *Controller) rollBack(ctx context.Context, key object.Key, to uint64) (u
 			return 0, errElsewhere
 		}
 	}
-	release, err := c.Objects.Pause(key)
-	if err != nil {
+	var release func()
+	if wait.PollUntilContextTimeout(ctx, lifetime.PollDelay, runPatience, true, func(context.Context) (bool, error) {
+		release, err = c.Objects.Pause(key)
+		return err == nil, nil
+	}) != nil {
 		return 0, fmt.Errorf("%s is being worked on: try again, or suspend it first", key)
 	}
 	defer release()
