@@ -26,11 +26,12 @@ func (j job) waitToPlan(f findings) (findings, error) {
 	if j.Line == nil || j.Speculative {
 		return f, nil
 	}
-	if last := f.memory.turnedAway; last != nil && last.generation == j.Object.Generation && j.Clock.Now().Sub(last.at) < planAgainAfter {
-		if again, err := j.waitToChange(last.needs, max(last.planTook, time.Second)); err != nil {
+	if last := f.memory.turnedAway; last != nil && last.generation == j.Object.Generation {
+		if again, err := j.obstacle(last.needs); err != nil && j.Clock.Now().Sub(last.at) < planAgainAfter {
 			f.again = again
 			return f, err
 		}
+		j.claim(last.needs, max(last.planTook, time.Second))
 	}
 	f.memory.turnedAway = nil
 	all := runner.Needs{}
@@ -51,24 +52,22 @@ func (j job) waitToApply(p plan, r Result) (Result, error) {
 	if j.Line == nil || len(p.Changes) == 0 {
 		return r, nil
 	}
-	again, err := j.waitToChange(p.Needs, 0)
-	if now := j.Clock.Now(); err != nil {
+	if again, err := j.obstacle(p.Needs); err != nil {
+		now := j.Clock.Now()
 		r.Again, r.Memory.turnedAway = again, &turnedAway{needs: p.Needs, generation: j.Object.Generation, at: now, planTook: now.Sub(j.began)}
+		return r, err
 	}
-	return r, err
+	j.claim(p.Needs, 0)
+	return r, nil
 }
 
-// waitToChange claims no provider until all are free. Or one that is idle would stay so for as long as another is busy.
-func (j job) waitToChange(needs runner.Needs, planTakes time.Duration) (time.Duration, error) {
-	if again, err := j.obstacle(needs); err != nil {
-		return again, err
-	}
+// claim keeps the object's places in line until it has planned. At a mere look it must not, or an idle provider would stay so while another is busy.
+func (j job) claim(needs runner.Needs, planTakes time.Duration) {
 	for _, p := range j.call.Providers {
 		if need, needed := needs[p.Binding.Name]; needed {
 			j.Line.Expect(p.Provider, need, planTakes)
 		}
 	}
-	return 0, nil
 }
 
 // obstacle returns the one that is to be looked at again first. Each provider is asked, since that keeps the object's place in line for it.

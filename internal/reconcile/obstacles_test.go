@@ -46,8 +46,9 @@ func TestAnObjectThatWaitsForAProviderIsNotPlannedAtEachLook(t *testing.T) {
 	equal(t, "the claims", len(l.claims), 0)
 	w.RunFor(2 * time.Minute)
 	equal(t, "the plans, in case a source has changed", l.plans, 2)
+	equal(t, "the claims that keep its place meanwhile", len(l.claims), 1)
 
-	l.busy = false
+	l.busy, l.claims = false, nil
 	if role.AwaitReady(); len(l.claims) != 2 || l.claims[0] == 0 || l.claims[1] != 0 {
 		t.Errorf("it has claimed the provider for %v; want once before its plan, and once for its apply", l.claims)
 	}

@@ -70,7 +70,7 @@ type Needs map[string]Need
 type Line interface {
 	// Obstacle returns what the next use of a provider would have to wait for. Asking again and again keeps a place in line.
 	Obstacle(provider *Provider, need Need) Obstacle
-	// Expect says that nothing is in the way of a change any more, and how long it will take to plan that. With 0 it comes now.
+	// Expect keeps a place in line for a change that comes after a plan which takes so long. With 0 it comes now.
 	Expect(provider *Provider, need Need, planTakes time.Duration)
 }
 

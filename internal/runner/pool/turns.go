@@ -54,8 +54,8 @@ func (all *turns) begin(t *turn, in *process) *process {
 	return in
 }
 
-// A place is kept for reservedFor after each time that it is asked for. When the way is free, it is kept for twice as long
-// as its object takes to plan, up to longestReserved. The apply then has handOver to take it: its first changes may not need it.
+// A place is kept for reservedFor after each time that it is asked for. While its object plans again, it is kept for twice
+// as long as that has taken, up to longestReserved. The apply then has handOver to take it: its first changes may not need it.
 const reservedFor, longestReserved, handOver = 15 * time.Second, 2 * time.Minute, 3 * time.Second
 
 // reserve keeps a place in line for a change that has been turned away.
@@ -67,7 +67,7 @@ func (all *turns) reserve(r recipe) {
 	all.line[i].reservedUntil = time.Now().Add(reservedFor)
 }
 
-// expect is for a change that nothing is in the way of any more, and that comes after a plan which takes so long.
+// expect keeps the place of a change that comes after a plan which takes so long.
 func (all *turns) expect(r recipe, planTakes time.Duration) {
 	if i := all.reserved(r.key); i >= 0 {
 		place := all.line[i]
