@@ -29,7 +29,11 @@ func (s Situation) isInAnOutage() bool {
 }
 
 // hasLostItsWave is true if an outage has begun in the middle of the rollout, before any object of the present wave could try the revision for a later one.
+// The way back needs no such trial.
 func (s Situation) hasLostItsWave() bool {
+	if s.Back || s.IsUndone() {
+		return false
+	}
 	some := func(is func(Member) bool) bool { return slices.ContainsFunc(s.Members, is) }
 	isLeft := func(m Member) bool { return !m.Resting && m.Pin.Revision != s.To }
 	return some(func(m Member) bool { return m.Wave == s.Wave && isLeft(m) && m.Worked && m.hasAFailingProvider() }) &&

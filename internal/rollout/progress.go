@@ -87,7 +87,13 @@ func (p Progress) Within(h History, now time.Time) Progress {
 		return p
 	}
 	stable := cmp.Or(h.Find(p.Stable).ID, h[len(h)-1].ID)
-	return Progress{Serial: p.Serial, Wanted: stable, From: stable, To: stable, Stable: stable, Unpinned: p.Unpinned, Done: true, Request: p.Request, Earlier: p.Earlier}
+	if p.Paused { // so that its request pauses the rollout that begins anew
+		p.Request = ""
+	}
+	return Progress{
+		Serial: p.Serial, Wanted: stable, From: stable, To: stable, Stable: stable, Done: true,
+		Unpinned: p.Unpinned, Request: p.Request, Earlier: p.Earlier, Accepted: p.Accepted,
+	}
 }
 
 func (p Progress) start(to string, h History, now time.Time) Progress {

@@ -177,10 +177,29 @@ func TestAHistoryThatIsOlderThanTheProgressLeavesTheStableRevisionAsItWas(t *tes
 	f.settle(v1alpha1.RolloutComplete, "c1")
 	older := f.History
 	f.want("v3")
+	f.request(v1alpha1.RequestPause)
+	pause := f.Request
 	f.History, f.Progress = older, f.Within(older, f.Now)
 	if f.want("v3"); f.From != "v2" || f.Stable != "v2" || f.To != "v3" {
 		t.Errorf("the progress is %+v", f.Progress)
 	}
+	f.Progress = f.Handle(pause, nil, f.History, f.Now)
+	f.settle(v1alpha1.RolloutPaused, "c1")
+}
+
+func TestAPlanThatBeginsToFailHoldsUpNoUndoAndHidesNoApproval(t *testing.T) {
+	lapse := func(m *rollout.Member) {
+		m.Worked, m.Tries, m.Trial = true, 1, &rollout.Trial{Finding: rollout.Unfit, Reason: v1alpha1.ReasonPlanFailed}
+	}
+	f := newFleet(t, v1alpha1.Rollout{Waves: []v1alpha1.Wave{{Approval: true}}}, "c1 c2", "c3")
+	lapse(&f.Members[0])
+	f.settle(v1alpha1.RolloutAwaitingApproval, "", "rollout approve")
+
+	f = newFleet(t, v1alpha1.Rollout{Waves: []v1alpha1.Wave{{}}}, "c1", "c2")
+	f.settle(v1alpha1.RolloutComplete, "c1 c2")
+	f.request(v1alpha1.RequestUndo)
+	lapse(&f.Members[0])
+	f.settle(v1alpha1.RolloutComplete, "c1")
 }
 
 func TestAnObjectThatOneRevisionHasBrokenStopsTheNextIfThatIsNoBetter(t *testing.T) {

@@ -142,7 +142,7 @@ func (s Situation) phase(all []standing, out v1alpha1.RolloutStatus) (v1alpha1.R
 		return v1alpha1.RolloutChanging, soFar + approve
 	case !s.Done && s.isInAnOutage():
 		return v1alpha1.RolloutWaiting, soFar + " None of the others can be planned, on either revision. This goes on when one can, or when they are suspended."
-	case !s.Done && s.hasLostItsWave():
+	case !s.Done && s.hasLostItsWave() && !slices.ContainsFunc(all, s.holdsUp):
 		return v1alpha1.RolloutWaiting, fmt.Sprintf("%s Plans in wave %d have begun to fail, on either revision, before any of its objects has changed. This goes on when one works. To go on without them: %s",
 			soFar, s.Wave+1, s.Command(v1alpha1.RequestResume))
 	case s.wait() > 0:

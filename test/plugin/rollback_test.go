@@ -69,20 +69,27 @@ func TestARollbackLeavesAnObjectOnItsRevision(t *testing.T) {
 }
 
 func TestARollbackOfADamagedRecordGetsPastNoApprovalOfItsWave(t *testing.T) {
-	s, own, _ := withFolderStore(t)
+	s, own, folder := withFolderStore(t)
 	const waves = "rollout: {waves: [{selector: {matchLabels: {wave: first}}}, {approval: true}]}, "
+	const note = "variable \"note\" { default = \"\" }\noutput \"note\" { value = var.note }\n"
 	u := userOf(t, s)
-	s.Module("app", waves+withRandom, lab.Files(firstKey)).AwaitReady()
+	s.Module("app", waves+withRandom, lab.Files(note+firstKey)).AwaitReady()
 	app := s.App("app").Put("")
 	app.AwaitReady()
 	name := "app." + app.Group + "/app"
-	newest := regexp.MustCompile(`\n(\d+) `).FindStringSubmatch(u.lota("state", "versions", name, own).out)[1]
+	good := regexp.MustCompile(`\n(\d+) `).FindStringSubmatch(u.lota("state", "versions", name, own).out)[1]
+	app.Put("note: edited").AwaitReady()
 	app.Put("lifecycle: {suspend: true}").Await(v1alpha1.ReasonSuspended)
-	s.Module("app", waves+withRandom, lab.Files(secondKey)).AwaitReady()
+	s.Module("app", waves+withRandom, lab.Files(note+secondKey)).AwaitReady()
 	wantIn(t, u.lota("rollout", "status", "app", "--wait").out, "Complete")
 
+	s.Operator.Stop(syscall.SIGTERM)
+	versions, err := filepath.Glob(filepath.Join(folder, "records", s.Namespace, "App.*", "app", "*.age"))
+	u.must(err)
+	u.must(os.Truncate(versions[len(versions)-1], 250))
 	s.Kubectl("patch", "secret", "--namespace="+strings.TrimPrefix(own, "--state-namespace="), app.Record().Name, "--type=json", `--patch=[{"op": "remove", "path": "/data"}]`)
-	u.lota("state", "rollback", name, "--to", newest, own)
+	s.Must(s.Operator.Start())
+	u.lota("state", "rollback", name, "--to", good, own)
 	wantEqual(t, "the revision", app.Put("").AwaitReady().Status.Revision, "1")
 }
 
