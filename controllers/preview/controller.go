@@ -130,7 +130,7 @@ func (c *Controller) isOurs(ctx context.Context, p *v1alpha1.LotaPreview, s *set
 		if m.object == nil {
 			continue
 		}
-		if server, _ := c.Cluster.Server(ctx, c.Objects.ServerOf(ctx, m.object), false); server != nil { // a cache that fails knows of none
+		if server, _ := c.Cluster.Server(ctx, c.Objects.ServerOf(ctx, new(*m.object)), false); server != nil { // a cache that fails knows of none
 			return c.Shard.Has(server)
 		}
 	}

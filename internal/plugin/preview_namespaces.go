@@ -44,15 +44,18 @@ func (o *planning) changedNamespaces(ctx context.Context, c *cluster, manifests 
 	return results, nil
 }
 
-// ofDeployTools matches the keys that such tools add to what they apply, and that no manifest has.
-var ofDeployTools = regexp.MustCompile(`(^|\.)(kubernetes\.io|fluxcd\.io|argoproj\.io|helm\.sh|openshift\.io)/`)
+// deployTools are the field managers of the tools that apply manifests. What another one has set stays.
+var deployTools = []string{"kubectl", "helm", "kustomize-controller", "helm-controller", "argocd-controller"}
+
+// ofDeployTools matches the keys that those add to what they apply, and that no manifest has.
+var ofDeployTools = regexp.MustCompile(`(\.fluxcd\.io|\.argoproj\.io|\.helm\.sh|^kubectl\.kubernetes\.io|^applyset\.kubernetes\.io)/|^app\.kubernetes\.io/(instance|managed-by)$`)
 
 // wouldChange reports whether a manifest sets a new label or annotation, or lacks one that an earlier apply has set.
 func wouldChange(present *corev1.Namespace, wanted metav1.Object) bool {
 	var applied corev1.Namespace
 	_ = json.Unmarshal([]byte(present.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) // a server-side apply leaves none
-	for _, entry := range present.ManagedFields {
-		if own, err := applycorev1.ExtractNamespace(present, entry.Manager); err == nil {
+	for _, manager := range deployTools {
+		if own, err := applycorev1.ExtractNamespace(present, manager); err == nil {
 			applied.Labels, applied.Annotations = labels.Merge(applied.Labels, own.Labels), labels.Merge(applied.Annotations, own.Annotations)
 		}
 	}

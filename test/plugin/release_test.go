@@ -291,6 +291,8 @@ func TestAPreviewOfALotaModuleHasNewOutputsNewNamespacesAndWhoFollowsThere(t *te
 
 	u.stdin = module("UTC", served, waiting) + manifest(s.App("first"), "namespace: "+waiting, "")
 	wantResults(t, u.previewOf(2, "-f", "-"), "first Create, waiting Create")
+	u.stdin = strings.Replace(module("UTC", waiting), "name: app,", "name: new,", 1) + manifest(s.App("first"), "namespace: "+waiting, "")
+	wantResults(t, u.previewOf(2, "-f", "-"), "first Create, waiting Create")
 }
 
 func TestAPreviewSaysThatANamespaceWouldGainOrLoseALabel(t *testing.T) {
@@ -303,7 +305,9 @@ func TestAPreviewSaysThatANamespaceWouldGainOrLoseALabel(t *testing.T) {
 		with := func(labels string) string {
 			return "{apiVersion: v1, kind: Namespace, metadata: {name: " + name + ", labels: {" + labels + "}}}"
 		}
-		_, err := s.Cluster.Kubectl(t.Context(), with("account: red, app.kubernetes.io/instance: of-a-tool"), "apply", serverSide, "--filename=-")
+		_, err := s.Cluster.Kubectl(t.Context(), with("cost-center: of-a-controller"), "apply", "--server-side", "--field-manager=other", "--filename=-")
+		s.Must(err)
+		_, err = s.Cluster.Kubectl(t.Context(), with("account: red, app.kubernetes.io/instance: of-a-tool"), "apply", serverSide, "--filename=-")
 		s.Must(err)
 		s.Kubectl("label", "namespace", name, "by-hand=yes")
 		for labels, code := range map[string]int{"account: red": 0, "account: blue": 2, "account: red, tier: gold": 2, "": 2} {
