@@ -86,6 +86,8 @@ type Facts struct {
 	// plan is applied or withdrawn, which ends its id for good.
 	WaitingPlan string `json:"waiting,omitempty"`
 	PlanCounter int64  `json:"planCounter,omitempty"`
+	// Unlocks says that WaitingPlan, if there is one, is an update that follows a destroy which has failed.
+	Unlocks bool `json:"unlocks,omitempty"`
 	// HandledReplace and HandledUntaint are the annotation values that were last acted on.
 	HandledReplace string `json:"handledReplace,omitempty"`
 	HandledUntaint string `json:"handledUntaint,omitempty"`

@@ -154,10 +154,15 @@ type Held struct {
 	Plan Plan
 	// Digest is of all that the plan would do, and of all that holds it.
 	Digest string
+	// Deleted says that its object is.
+	Deleted bool
 }
 
+// WaitsToUnlock reports whether the plan that waits is an update that follows a destroy which has failed.
+func (l Ledger) WaitsToUnlock() bool { return l.facts.WaitingPlan != "" && l.facts.Unlocks }
+
 func (e Held) apply(l *Ledger) {
-	if l.facts.WaitingPlan != e.Digest {
+	if l.facts.Unlocks = e.Deleted && e.Plan.Goal == Converge; l.facts.WaitingPlan != e.Digest {
 		l.facts.withdrawPlan()
 		l.facts.WaitingPlan = e.Digest
 	}

@@ -75,6 +75,6 @@ func (e Fetched) apply(l *Ledger) {
 
 // Lasting returns the facts without those that matter only in one cluster. A change to those is no new version in the store.
 func (f Facts) Lasting() Facts {
-	f.Owner, f.Inherited, f.WaitingPlan, f.PlanCounter, f.FinalizerRemovedAt, f.LastLifecycle = "", false, "", 0, time.Time{}, nil
+	f.Owner, f.Inherited, f.WaitingPlan, f.PlanCounter, f.Unlocks, f.FinalizerRemovedAt, f.LastLifecycle = "", false, "", 0, false, time.Time{}, nil
 	return f
 }

@@ -62,7 +62,7 @@ func (a Assessor) assessDeletion(ctx context.Context, r Request, f findings, unr
 	case ledger.DestroyAll:
 		p = a.destroyAll(ctx, r, crd, p.findings)
 	}
-	if p.move, p.disposal = move, &disposal; r.failedDestroy != nil && p.next != nil && p.next.Goal == ledger.Converge {
+	if p.move, p.disposal = move, &disposal; p.next != nil && p.next.Goal == ledger.Converge {
 		p.disposal = nil
 	}
 	return p
@@ -101,7 +101,14 @@ func (a Assessor) destroyAll(ctx context.Context, r Request, crd CRD, f findings
 		return Proposal{Request: r, findings: f, loaded: true}
 	}
 	if r.failedDestroy != nil {
-		return a.unlock(ctx, r, f)
+		return a.unlock(ctx, r, f, r.failedDestroy)
+	}
+	if f.record.WaitsToUnlock() { // a new plan of the destroy would end the id that a person has been asked to approve
+		p := a.unlock(ctx, r, f, &problem.Problem{})
+		if p.next != nil && len(p.next.holds) > 0 {
+			return p
+		}
+		p.Discard()
 	}
 	j, f, err := a.bind(ctx, r, ledger.Destroy, f)
 	if err = cmp.Or(err, j.call.Unreachable); err == nil {
@@ -135,8 +142,7 @@ func (r Request) checkSpelling(crd CRD, record state.Record) error {
 
 // unlock follows a destroy that has failed. Providers read the likes of deletion_protection from
 // state, so it proposes to apply a changed spec in place, after which the destroy is tried again.
-func (a Assessor) unlock(ctx context.Context, r Request, f findings) Proposal {
-	failed := r.failedDestroy
+func (a Assessor) unlock(ctx context.Context, r Request, f findings, failed *problem.Problem) Proposal {
 	j, bound, err := a.bind(ctx, r, ledger.Converge, f)
 	given := Proposal{Request: r, findings: f, loaded: true, job: &j, stop: failed}
 	if err != nil || j.in == nil || j.call.Unreachable != nil || f.record.Facts().ArgumentsDigest == j.call.Digest || j.checkSpec(ctx, f.record) != nil {

@@ -121,3 +121,39 @@ func TestAnApplyThatChangesSomethingHasARunThoughItFailsAsBefore(t *testing.T) {
 	app.Put(spec, "big").Run()
 	equal(t, "the size, and the runs", fmt.Sprint(w.Find("a").Values["size"], len(w.Runs)), "big1")
 }
+
+func TestARuleOverPlansThatIsBrokenLetsNoDeletionPast(t *testing.T) {
+	const rule = `rules: [{types: [%s], effect: %s, expression: 'plan.resources.all(r, r.action != "Delete"%s'}]`
+	for name, broken := range map[string]string{"a typo": fmt.Sprintf(rule, "", "Hold", ""), "a type that has gone": fmt.Sprintf(rule, "gone", "Deny", ")")} {
+		t.Run(name, func(t *testing.T) {
+			aloneAndInAModule(t, func(t *testing.T, w world) {
+				role := w.ready(sim.Role, "role", "name: a")
+				w.serve(broken)
+				role.Delete().Await(v1alpha1.ReasonDenied, "rule 0 is broken")
+				equal(t, "the roles", w.IDs(), "a")
+				w.serve("rules: [{expression: 'arguments.name =='}]")
+				role.AwaitGone()
+			})
+		})
+	}
+}
+
+func TestAProtectedResourceCanBeDestroyedThoughEachStepNeedsAnApproval(t *testing.T) {
+	aloneAndInAModule(t, func(t *testing.T, w world) {
+		role := w.ready(sim.Role, "role", "name: r, protected: always")
+		w.serve("enforce: {requireApproval: Always}")
+		approve := func(action string) {
+			t.Helper()
+			equal(t, "the plan", role.Await(waits).Status.Plan.Action, action)
+			role.Approve().Run()
+		}
+		role.set("protected: null").Await(waits) // it waits from before the deletion, so the destroy comes first
+		role.Delete()
+		approve("Delete")
+		w.Restart()
+		approve("Update")
+		approve("Delete")
+		role.AwaitGone()
+		equal(t, "the calls", w.calls(), "create r, update r, delete r")
+	})
+}

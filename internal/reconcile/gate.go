@@ -122,7 +122,7 @@ func (j job) contentOf(p plan, details map[ledger.Address]subject.Detail, propos
 // name returns the id of a plan with this content, and the proposal with what has to be stored for that id to last.
 func (j job) name(ctx context.Context, content document.List, proposal Proposal) (string, Proposal) {
 	if record := proposal.record; record.Stored() || record.Occupied() {
-		proposal.record = record.With(ledger.Held{Plan: proposal.next.Plan.Plan, Digest: record.Digest(content)})
+		proposal.record = record.With(ledger.Held{Plan: proposal.next.Plan.Plan, Digest: record.Digest(content), Deleted: j.Object.Terminating()})
 		return proposal.record.PlanID(), proposal
 	}
 	key, err := j.Records.PlanKey(ctx)

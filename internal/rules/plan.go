@@ -33,7 +33,7 @@ func (r rule) awaitsPlan() bool {
 
 // ReviewsPlans reports whether Review has a rule to ask, for some types.
 func (s Set) ReviewsPlans(types []string) bool {
-	return slices.ContainsFunc(s, func(r rule) bool { return r.program != nil && r.awaitsPlan() && r.isFor(types) })
+	return slices.ContainsFunc(s, func(r rule) bool { return r.awaitsPlan() && r.isFor(types) })
 }
 
 // Review asks the rules that read the plan, and those that hold. Of a deletion it asks only the former.
@@ -44,8 +44,10 @@ func (s Set) Review(request Request, plan Plan) (o Objections) {
 	}
 	variables["plan"] = map[string]any{"resources": resources}
 	for i, r := range s {
-		if r.program == nil || !r.awaitsPlan() || !r.isFor(request.Types) || plan.Deletes && !slices.Contains(r.reads, "plan") {
+		if !r.awaitsPlan() || !r.isFor(request.Types) || plan.Deletes && !slices.Contains(r.reads, "plan") {
 			continue
+		} else if r.program == nil { // a deletion has not been through Check
+			return Objections{Denial: broken(i)}
 		}
 		switch why, answer := r.ask(i, variables); {
 		case answer == yes, answer == unknown && plan.Speculative && document.HoldsUnknown(request.Arguments):

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -38,6 +39,9 @@ var language = sync.OnceValues(func() (*cel.Env, error) {
 // namespaceVariable stands in for namespace, which CEL reserves. It has the same length, so that errors name the right column.
 const namespaceVariable = "nameSpace"
 
+// planInText tells whether a rule that does not compile is meant to read the plan.
+var planInText = regexp.MustCompile(`\bplan\b`)
+
 // Set is compiled rules. It is immutable, and the nil Set allows everything.
 type Set []rule
 
@@ -55,7 +59,7 @@ func Compile(rules []v1alpha1.Rule, known []string) (set Set, err error) {
 	for i, written := range rules {
 		r := rule{Rule: written}
 		if r.program, r.reads, err = compile(written.Expression); err != nil {
-			faults = append(faults, fmt.Sprintf("spec.rules[%d].expression: %v", i, err))
+			faults, r.reads = append(faults, fmt.Sprintf("spec.rules[%d].expression: %v", i, err)), planInText.FindStringSubmatch(written.Expression)
 		}
 		for _, glob := range written.Types {
 			if !slices.ContainsFunc(known, func(name string) bool { return matches(glob, name) }) {
@@ -146,7 +150,7 @@ func (s Set) Check(request Request) string {
 		switch {
 		case !r.isFor(request.Types):
 		case r.program == nil:
-			return fmt.Sprintf("rule %d is broken, and denies until its owner mends it", i)
+			return broken(i)
 		case !r.awaitsPlan():
 			if why, answer := r.ask(i, variables()); answer != yes && (answer != unknown || request.MustDecide) {
 				return why
@@ -154,6 +158,10 @@ func (s Set) Check(request Request) string {
 		}
 	}
 	return ""
+}
+
+func broken(index int) string {
+	return fmt.Sprintf("rule %d is broken, and denies until its owner mends it", index)
 }
 
 // answer is what comes of a rule.
