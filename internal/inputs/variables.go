@@ -53,7 +53,23 @@ func VariablesOf(spec *v1alpha1.LotaModuleSpec, module *tfmodule.Module) (v Vari
 		return v, err
 	}
 	v.Schema, v.module = module.Schema(spec.Kind, v.ByField), module
+	for field, name := range v.ByField {
+		for _, setting := range spec.Fixed {
+			if path := fixedPath(setting.Name); path[0].Key == name {
+				makeOptional(v.Schema.Fields[field], path[1:])
+			}
+		}
+	}
 	return v, nil
+}
+
+// makeOptional lets objects leave out the attribute at a path in a field. One in a list or a map stays required, since other items need it.
+func makeOptional(f *tfschema.Field, path document.Path) {
+	if len(path) == 0 {
+		f.Required, f.Optional = false, true
+	} else if f.IsSingle() && !path[0].IsIndex {
+		makeOptional(f.Nested.Fields[path[0].Key], path[1:])
+	}
 }
 
 // fixedNames returns the variables that are fixed as a whole.

@@ -13,6 +13,22 @@ import (
 	"github.com/lota-operator/lota/test/lab"
 )
 
+func TestATeamNeedNotGiveARequiredAttributeThatIsFixed(t *testing.T) {
+	s := lab.Quick(t)
+	serve(s, `variables: {rename: {db: database}}, fixed: [{name: db.net.subnet, value: private}]`, `
+		variable "db" { type = object({ size = string, net = object({ subnet = string, port = optional(number, 5432) }) }) }
+		resource "terraform_data" "this" {
+		  lifecycle {
+		    postcondition {
+		      condition     = var.db.net.subnet == "private" && var.db.net.port == 5432
+		      error_message = "It has other values."
+		    }
+		  }
+		}`).AwaitReady()
+	s.App("app").Put("database: {net: {}}").Await(v1alpha1.ReasonInvalidSpec, "spec.database.size")
+	s.App("app").Put("database: {size: small, net: {}}").AwaitReady()
+}
+
 func TestNullsAndJSONTextReachAModuleFromEverySource(t *testing.T) {
 	s := lab.Quick(t)
 	serve(s, `fixed: [{name: tags, template: '{"team": "{{ .object.name }}"}'}]`, `
