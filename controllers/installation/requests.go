@@ -84,7 +84,9 @@ func (c *Controller) status(ctx context.Context) installation.Status {
 	}
 	health, unusable := c.Store.Health(), c.sweep.Load().Unusable
 	s.Owner, s.Trouble, s.Records, s.Behind = c.Store.Owner(), explain(c.Store.Trouble()), health.Records, health.Behind
-	if s.Role == installation.Active && s.Owner.Turn > 0 && s.Owner.Cluster != c.clusterID {
+	if s.Role == installation.Active && s.Owner.Turn == 0 {
+		s.Role = installation.Unknown
+	} else if s.Role == installation.Active && s.Owner.Cluster != c.clusterID {
 		s.Role = installation.Standby
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(unusable), object.CompareKeys)[:min(len(unusable), mostUnusable)] {

@@ -26,6 +26,8 @@ const (
 	Active  Role = "Active"
 	Standby Role = v1alpha1.ReasonStandby
 	New     Role = v1alpha1.ReasonNewInstallation
+	// Unknown is what people are told of an Active cluster that has not been able to read who owns the store.
+	Unknown Role = "Unknown"
 )
 
 // Standing is a role, with what people are told of it.

@@ -154,9 +154,12 @@ func showStatus(out io.Writer, s installation.Status, mark installation.Mark) er
 		row("Store", "none, so the state is lost with this cluster unless it is backed up")
 	} else {
 		row("Store", "%s", s.Store)
-		row("Records", "%d in the store, and %d with a change that it lacks", s.Records, s.Behind)
 	}
-	if s.Owner.Turn > 0 {
+	if s.Syncing != "" {
+		row("Syncing", "%s", s.Syncing)
+	}
+	if s.Owner.Turn > 0 { // until then, nothing has been counted
+		row("Records", "%d in the store, and %d with a change that it lacks", s.Records, s.Behind)
 		row("Owner", "%s%s, since %s", s.Owner.Cluster, map[bool]string{true: " (this cluster)"}[s.Owner.Cluster == s.Cluster], s.Owner.Since.Format(time.RFC3339))
 	}
 	if s.Trouble != "" {

@@ -157,6 +157,39 @@ func TestWhileTheStoreIsAwayChangesWaitAndChecksGoOn(t *testing.T) {
 	})
 }
 
+func TestAStoreThatDoesNotWorkAtFirstStopsNoCheck(t *testing.T) {
+	aloneAndInAModule(t, func(t *testing.T, w world) {
+		settled, edited := w.ready(sim.Pet, "settled", "name: a"), w.ready(sim.Pet, "edited", "name: b")
+		w.Calls, w.StoreAway = nil, true
+		w.Clusters().AddStore()
+		equal(t, "the check", settled.Recheck().IsReady(), true)
+		edited.set("size: big").Await(unavailable)
+		equal(t, "the calls", w.calls(), "")
+
+		w.StoreAway = false
+		w.Clusters().Step()
+		edited.AwaitReady()
+		equal(t, "the store has the record", w.Clusters().Stored(settled.Handle) != nil, true)
+	})
+}
+
+func TestWhileANewStoreIsFilledWhatItLacksIsCounted(t *testing.T) {
+	w := alone(t)
+	for _, name := range []string{"a", "b", "c"} {
+		w.ready(sim.Pet, name, "name: "+name)
+	}
+	var counts []int
+	w.Meets = func(sim.Fault) bool {
+		if health := w.Clusters().Health(); health.Records > 0 {
+			counts = append(counts, health.Records+health.Behind)
+		}
+		return false
+	}
+	if w.Clusters().AddStore(); len(counts) == 0 || slices.Min(counts) < 3 || w.Clusters().Health().Behind > 0 {
+		t.Errorf("it has counted %v records, and ends with %+v", counts, w.Clusters().Health())
+	}
+}
+
 func TestACheckThatFindsNothingWritesNothingToTheStore(t *testing.T) {
 	withStore(t, func(t *testing.T, w world, clusters sim.Clusters) {
 		w.ready(sim.Pet, "pet", "name: a")

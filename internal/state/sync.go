@@ -27,12 +27,12 @@ func (s *Records) NeedsSync(key object.Key, r *Record) bool {
 	switch {
 	case r == nil:
 		return !s.store.IsCaughtUp() || head.Number > 0 && !head.Gone
-	case r.InStore.Version == 0 || r.InStore.Ahead > 0 || r.IsRestored():
+	case r.InStore.Ahead > 0 || r.IsRestored():
 		return true
 	case s.store.Trouble() != nil: // checks go on
 		return r.InStore.Version < head.Number
 	default: // the end of an apply can come from a former owner, or have been cut off between its two writes
-		return s.versionOf(r) != head.Number || r.Facts().Intent != nil || r.Facts().Unfinished
+		return r.InStore.Version == 0 || s.versionOf(r) != head.Number || r.Facts().Intent != nil || r.Facts().Unfinished
 	}
 }
 
@@ -135,6 +135,9 @@ func (s *Records) push(ctx context.Context, r *Record, after uint64) (err error)
 	if s.store.IsOwner() {
 		err = s.store.Confirm(ctx)
 	} else if !isLateResult {
+		if s.store.Owner().Cluster == s.store.Cluster { // it writes once it has read all that the store has
+			s.store.NoteBehind(r.Object)
+		}
 		return store.ErrNotOwner
 	}
 	if r.IsRestored() { // another cluster could not tell that it comes from a backup

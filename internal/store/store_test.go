@@ -144,9 +144,20 @@ func TestAURLThatIsAmbiguousIsRefused(t *testing.T) {
 	for address, want := range map[string]string{
 		"/var/lib/lota": "must start with", "file://var/lib": "whole path", "s3://": "name of a bucket", "https://host/bucket": "must start with",
 		"s3://id:hunter2@bucket": "no credentials", "s3://id:hunter2@buck et": "invalid character",
+		"s3://bucket?region=eu-west-1&aws_access_key_secret=hunter2": "no credentials", "azblob://container?sig=hunter2": "no credentials",
 	} {
 		if _, err := bucket.Open(address); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gives %v, want %q", address, err, want)
 		}
+	}
+}
+
+func TestAParameterThatTheDriverRefusesIsNamedWithoutItsValue(t *testing.T) {
+	b, err := bucket.Open("s3://bucket/prod?pin=hunter2")
+	if err == nil {
+		_, err = b.List(t.Context(), "owners/")
+	}
+	if err == nil || !strings.Contains(err.Error(), `"pin"`) || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("it gives %v", err)
 	}
 }

@@ -242,7 +242,7 @@ func TestAStoreThatCannotBeUsedSaysWhyAndItsKeyCanBeRotated(t *testing.T) {
 	wantEqual(t, "the check under the wrong key", pet.Recheck().IsReady(), true)
 	pet.Patch("spec: {length: 3}")
 	pet.Await(v1alpha1.ReasonStoreUnavailable, "key file lacks")
-	wantIn(t, u.lota("state", "status", own).out, "Trouble:", "key file lacks")
+	wantIn(t, u.lota("state", "status", own).out, "Role: Unknown", "Trouble:", "key file lacks")
 
 	both, err := u.program("/bin/cat", newKey, oldKey).Output()
 	u.must(err)

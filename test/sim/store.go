@@ -132,6 +132,9 @@ func (c Clusters) Rollback(h Handle, to uint64) error {
 	return err
 }
 
+// Health is what the operator would tell of the store.
+func (c Clusters) Health() store.Health { return c.w.keeper.Store.Health() }
+
 // Knows returns all that the operator has in memory about the store and an object's record, but for how many versions there have been.
 func (c Clusters) Knows(h Handle) string {
 	known := c.w.keeper.Store

@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/url"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,13 +25,16 @@ import (
 	"github.com/lota-operator/lota/internal/store"
 )
 
+// ofACredential matches the parameters by which other tools take one in a URL.
+var ofACredential = regexp.MustCompile(`(?i)secret|password|token|(access|account)_?key|^sig$`)
+
 // Open checks a URL, and makes no request.
 func Open(address string) (store.Bucket, error) {
 	u, err := url.Parse(strings.TrimSpace(address))
 	switch {
 	case err != nil:
 		return nil, errors.Unwrap(err) // without the URL, which may have a password
-	case u.User != nil:
+	case u.User != nil || slices.ContainsFunc(slices.Collect(maps.Keys(u.Query())), ofACredential.MatchString):
 		return nil, errors.New("the URL must have no credentials: they come from the environment")
 	case u.Scheme == "file" && (u.Host != "" || !filepath.IsAbs(u.Path) || u.RawQuery != ""):
 		return nil, errors.New("a folder is given by its whole path and nothing else, as in file:///var/lib/lota")
@@ -54,13 +60,18 @@ type cloud struct {
 	bucket *blob.Bucket
 }
 
+var queryInText = regexp.MustCompile(`\?\S*[^\s:]`)
+
 func (c *cloud) connect(ctx context.Context) (_ *blob.Bucket, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.bucket == nil {
 		c.bucket, err = blob.OpenBucket(context.WithoutCancel(ctx), c.address) // credentials are renewed under this context
 	}
-	return c.bucket, err
+	if err != nil { // a driver quotes the whole URL, and every object's status shows this
+		return nil, errors.New(queryInText.ReplaceAllString(err.Error(), ""))
+	}
+	return c.bucket, nil
 }
 
 // A write that races with another can fail with no winner yet: S3 answers 409 then.
