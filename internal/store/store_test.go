@@ -152,6 +152,12 @@ func TestAURLThatIsAmbiguousIsRefused(t *testing.T) {
 	}
 }
 
+func TestAURLMayNameTheFileOfAToken(t *testing.T) {
+	if _, err := bucket.Open("s3://bucket?region=eu-west-1&web_identity_token_file=/var/run/token&kmskeyid=alias"); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestAParameterThatTheDriverRefusesIsNamedWithoutItsValue(t *testing.T) {
 	b, err := bucket.Open("s3://bucket/prod?pin=hunter2")
 	if err == nil {

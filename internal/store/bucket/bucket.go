@@ -26,7 +26,7 @@ import (
 )
 
 // ofACredential matches the parameters by which other tools take one in a URL.
-var ofACredential = regexp.MustCompile(`(?i)secret|password|token|(access|account)_?key|^sig$`)
+var ofACredential = regexp.MustCompile(`(?i)secret|password|token$|(access|account)_?key|^sig$`)
 
 // Open checks a URL, and makes no request.
 func Open(address string) (store.Bucket, error) {
