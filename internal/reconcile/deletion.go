@@ -103,13 +103,30 @@ func (a Assessor) destroyAll(ctx context.Context, r Request, crd CRD, f findings
 	if r.failedDestroy != nil {
 		return a.unlock(ctx, r, f, r.failedDestroy)
 	}
-	if f.record.WaitsToUnlock() { // a new plan of the destroy would end the id that a person has been asked to approve
-		p := a.unlock(ctx, r, f, &problem.Problem{})
-		if p.next != nil && len(p.next.holds) > 0 {
-			return p
-		}
-		p.Discard()
+	if f.record.WaitsToUnlock() {
+		return a.unlockOrDestroy(ctx, r, f)
 	}
+	return a.destroy(ctx, r, f)
+}
+
+// unlockOrDestroy keeps to an update that a person has been asked to approve, since a new plan that waits would end its id.
+// A destroy that needs nobody is still tried again meanwhile: its failure may have had another cause.
+func (a Assessor) unlockOrDestroy(ctx context.Context, r Request, f findings) Proposal {
+	update := a.unlock(ctx, r, f, &problem.Problem{})
+	isHeld := update.next != nil && len(update.next.holds) > 0
+	if isHeld && update.stop == nil { // and approved
+		return update
+	}
+	destroy := a.destroy(ctx, r, f)
+	if isHeld && destroy.stop != nil {
+		destroy.Discard()
+		return update
+	}
+	update.Discard()
+	return destroy
+}
+
+func (a Assessor) destroy(ctx context.Context, r Request, f findings) Proposal {
 	j, f, err := a.bind(ctx, r, ledger.Destroy, f)
 	if err = cmp.Or(err, j.call.Unreachable); err == nil {
 		err = j.checkNewProvider(ctx, f.record)

@@ -3,6 +3,7 @@ package reconcile_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/lota-operator/lota/api/v1alpha1"
 	"github.com/lota-operator/lota/internal/document"
@@ -155,5 +156,17 @@ func TestAProtectedResourceCanBeDestroyedThoughEachStepNeedsAnApproval(t *testin
 		approve("Delete")
 		role.AwaitGone()
 		equal(t, "the calls", w.calls(), "create r, update r, delete r")
+	})
+}
+
+func TestADestroyThatNeedsNobodyIsTriedAgainWhileAnUpdateWaits(t *testing.T) {
+	aloneAndInAModule(t, func(t *testing.T, w world) {
+		role := w.ready(sim.Role, "role", "name: r")
+		w.serve(`rules: [{effect: Hold, expression: "false"}]`)
+		role.set("size: big").Await(waits)
+		w.Once(sim.Refusal, 1)
+		role.Delete().Run().Await(waits, "holds this update", "Undo the change")
+		w.RunFor(time.Hour)
+		equal(t, "the calls", w.calls(), "create r, delete r")
 	})
 }
