@@ -20,6 +20,7 @@ import (
 	"github.com/lota-operator/lota/internal/catalog"
 	"github.com/lota-operator/lota/internal/document"
 	"github.com/lota-operator/lota/internal/inputs"
+	"github.com/lota-operator/lota/internal/object"
 	"github.com/lota-operator/lota/internal/status"
 )
 
@@ -119,10 +120,14 @@ func (c *Controller) run(ctx context.Context, p *v1alpha1.LotaPreview) error {
 	return nil
 }
 
-// isOurs goes by the first LotaProvider or LotaModule that exists, of the preview's own or of its objects. With none, any shard can say so.
+// isOurs goes by the first LotaProvider or LotaModule that exists, of the preview's own or of those that they or its objects use. With none, any shard can say so.
 func (c *Controller) isOurs(ctx context.Context, p *v1alpha1.LotaPreview, s *set) bool {
+	var own, used []object.Key
 	for _, previewed := range p.Spec.Servers {
-		if server, _ := c.Cluster.Server(ctx, keyOf(previewed), false); server != nil {
+		own, used = append(own, keyOf(previewed)), append(used, providersOf(previewed)...)
+	}
+	for _, key := range slices.Concat(own, used) {
+		if server, _ := c.Cluster.Server(ctx, key, false); server != nil { // a cache that fails knows of none
 			return c.Shard.Has(server)
 		}
 	}
@@ -130,7 +135,7 @@ func (c *Controller) isOurs(ctx context.Context, p *v1alpha1.LotaPreview, s *set
 		if m.object == nil {
 			continue
 		}
-		if server, _ := c.Cluster.Server(ctx, c.Objects.ServerOf(ctx, new(*m.object)), false); server != nil { // a cache that fails knows of none
+		if server, _ := c.Cluster.Server(ctx, c.Objects.ServerOf(ctx, new(*m.object)), false); server != nil {
 			return c.Shard.Has(server)
 		}
 	}

@@ -32,6 +32,15 @@ func keyOf(server v1alpha1.PreviewServer) object.Key {
 	return object.Key{Group: v1alpha1.GroupVersion.Group, Kind: server.Kind, Namespace: server.Namespace, Name: server.Name}
 }
 
+// providersOf returns those that a LotaModule names.
+func providersOf(server v1alpha1.PreviewServer) []object.Key {
+	m := &v1alpha1.LotaModule{ObjectMeta: metav1.ObjectMeta{Namespace: server.Namespace}}
+	if !keyOf(server).IsModule() || yaml.Unmarshal(server.Spec.Raw, &m.Spec) != nil { // its result says what is wrong
+		return nil
+	}
+	return object.ModuleProviders(m)
+}
+
 // addServers puts the LotaProviders and LotaModules that would change into the set's catalog, and makes members of their objects.
 func (c *Controller) addServers(ctx context.Context, p *v1alpha1.LotaPreview, s *set) error {
 	if len(p.Spec.Servers) == 0 {
