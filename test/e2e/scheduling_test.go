@@ -13,35 +13,41 @@ import (
 )
 
 func TestACreateTakesFiveWritesAndACleanCheckNone(t *testing.T) {
-	lab.OnBothEngines(t, func(t *testing.T, s *lab.Scenario) {
-		proxy := s.ThroughProxy()
-		s.PostgresProvider()
-		first := s.Put("PostgresqlRole", "first", "provider: postgresql, name: $NS_first") // it pays for keeping the settings
-		first.AwaitEvent("Created")
-		// Other tests' CRDs come and go meanwhile, and this operator writes their roles too.
-		writes := func() []string {
-			return slices.DeleteFunc(proxy.Writes(), func(w string) bool {
-				return !strings.Contains(w, "/namespaces/"+s.Namespace) && !strings.Contains(w, "/secrets")
-			})
-		}
+	t.Parallel()
+	for _, engine := range []string{"Workspace", "Direct"} {
+		// In the shared cluster, an operator also writes the records of what other tests have left without a LotaModule.
+		t.Run(engine, func(t *testing.T) { countTheWritesOfACreate(t, lab.New(t).Start(t, "--default-engine="+engine)) })
+	}
+}
 
-		start := len(writes())
-		role := s.Put("PostgresqlRole", "role", "provider: postgresql, name: $NS, lifecycle: {interval: 1s}")
-		role.AwaitEvent("Created")
-		checks := s.Operations(`operation="plan"`)
-		s.AwaitOperations(`operation="plan"`, checks+3)
+func countTheWritesOfACreate(t *testing.T, s *lab.Scenario) {
+	proxy := s.ThroughProxy()
+	s.PostgresProvider()
+	first := s.Put("PostgresqlRole", "first", "provider: postgresql, name: $NS_first") // it pays for keeping the settings
+	first.AwaitEvent("Created")
+	// Its lease and the roles of its kinds are no part of a create.
+	writes := func() []string {
+		return slices.DeleteFunc(proxy.Writes(), func(w string) bool {
+			return !strings.Contains(w, "/namespaces/"+s.Namespace) && !strings.Contains(w, "/secrets")
+		})
+	}
 
-		// On a busy machine the work may run long enough to be reported, which is a write of its own.
-		progress := 0
-		for _, status := range s.Statuses() {
-			if strings.HasPrefix(status, "PostgresqlRole role ") && strings.Contains(status, v1alpha1.ReasonProgressing) {
-				progress++
-			}
+	start := len(writes())
+	role := s.Put("PostgresqlRole", "role", "provider: postgresql, name: $NS, lifecycle: {interval: 1s}")
+	role.AwaitEvent("Created")
+	checks := s.Operations(`operation="plan"`)
+	s.AwaitOperations(`operation="plan"`, checks+3)
+
+	// On a busy machine the work may run long enough to be reported, which is a write of its own.
+	progress := 0
+	for _, status := range s.Statuses() {
+		if strings.HasPrefix(status, "PostgresqlRole role ") && strings.Contains(status, v1alpha1.ReasonProgressing) {
+			progress++
 		}
-		if made := writes()[start:]; len(made) < 5 || len(made) > 5+progress {
-			t.Errorf("a create and three checks, with %d progress reports, wrote:\n%s", progress, strings.Join(made, "\n"))
-		}
-	})
+	}
+	if made := writes()[start:]; len(made) < 5 || len(made) > 5+progress {
+		t.Errorf("a create and three checks, with %d progress reports, wrote:\n%s", progress, strings.Join(made, "\n"))
+	}
 }
 
 func TestSwitchingALiveProvidersEngineChangesNothing(t *testing.T) {
