@@ -162,7 +162,8 @@ type Held struct {
 func (l Ledger) WaitsToUnlock() bool { return l.facts.WaitingPlan != "" && l.facts.Unlocks }
 
 func (e Held) apply(l *Ledger) {
-	if l.facts.Unlocks = e.Deleted && e.Plan.Goal == Converge; l.facts.WaitingPlan != e.Digest {
+	l.facts.Unlocks = e.Deleted && e.Plan.Goal == Converge
+	if l.facts.WaitingPlan != e.Digest {
 		l.facts.withdrawPlan()
 		l.facts.WaitingPlan = e.Digest
 	}

@@ -73,9 +73,11 @@ func (j job) claim(needs runner.Needs, planTakes time.Duration) {
 // obstacle returns the one that is to be looked at again first. Each provider is asked, since that keeps the object's place in line for it.
 func (j job) obstacle(needs runner.Needs) (again time.Duration, err error) {
 	for _, p := range j.call.Providers {
-		if need, needed := needs[p.Binding.Name]; !needed {
+		need, needed := needs[p.Binding.Name]
+		if !needed {
 			continue
-		} else if o := j.Line.Obstacle(p.Provider, need); o.What != "" && (err == nil || o.Again < again) {
+		}
+		if o := j.Line.Obstacle(p.Provider, need); o.What != "" && (err == nil || o.Again < again) {
 			again, err = o.Again, problem.New(v1alpha1.ReasonProgressing, "Waiting for %s, to use %s", o.What, p.Binding.Provider).Advise(problem.AdviceWait)
 		}
 	}

@@ -59,7 +59,10 @@ func Compile(rules []v1alpha1.Rule, known []string) (set Set, err error) {
 	for i, written := range rules {
 		r := rule{Rule: written}
 		if r.program, r.reads, err = compile(written.Expression); err != nil {
-			faults, r.reads = append(faults, fmt.Sprintf("spec.rules[%d].expression: %v", i, err)), planInText.FindStringSubmatch(written.Expression)
+			faults = append(faults, fmt.Sprintf("spec.rules[%d].expression: %v", i, err))
+			if planInText.MatchString(written.Expression) {
+				r.reads = []string{"plan"}
+			}
 		}
 		for _, glob := range written.Types {
 			if !slices.ContainsFunc(known, func(name string) bool { return matches(glob, name) }) {

@@ -55,6 +55,17 @@ func withFolderStore(t *testing.T) (s *lab.Scenario, flag, folder string) {
 	return s, flag, folder
 }
 
+func newestVersion(u *user, name, flag string) string {
+	return regexp.MustCompile(`\n(\d+) `).FindStringSubmatch(u.lota("state", "versions", name, flag).out)[1]
+}
+
+// damageNewestVersion cuts that of the record called app short, in a store's folder.
+func damageNewestVersion(s *lab.Scenario, folder, kind string) {
+	versions, err := filepath.Glob(filepath.Join(folder, "records", s.Namespace, kind+".*", "app", "*.age"))
+	s.Must(err)
+	s.Must(os.Truncate(versions[len(versions)-1], 250))
+}
+
 func TestARollbackLeavesAnObjectOnItsRevision(t *testing.T) {
 	s, own, _ := withFolderStore(t)
 	u := userOf(t, s)
@@ -62,7 +73,7 @@ func TestARollbackLeavesAnObjectOnItsRevision(t *testing.T) {
 	app := s.App("app").Put("")
 	app.AwaitReady()
 	name := "app." + app.Group + "/app"
-	before := regexp.MustCompile(`\n(\d+) `).FindStringSubmatch(u.lota("state", "versions", name, own).out)[1]
+	before := newestVersion(u, name, own)
 	release(u, s, secondKey)
 	u.lota("state", "rollback", name, "--to", before, own)
 	wantEqual(t, "the revision", app.Await(v1alpha1.ReasonAwaitingApproval, "random_id.second", "its record was restored").Status.Revision, "2")
@@ -77,16 +88,14 @@ func TestARollbackOfADamagedRecordGetsPastNoApprovalOfItsWave(t *testing.T) {
 	app := s.App("app").Put("")
 	app.AwaitReady()
 	name := "app." + app.Group + "/app"
-	good := regexp.MustCompile(`\n(\d+) `).FindStringSubmatch(u.lota("state", "versions", name, own).out)[1]
+	good := newestVersion(u, name, own)
 	app.Put("note: edited").AwaitReady()
 	app.Put("lifecycle: {suspend: true}").Await(v1alpha1.ReasonSuspended)
 	s.Module("app", waves+withRandom, lab.Files(note+secondKey)).AwaitReady()
 	wantIn(t, u.lota("rollout", "status", "app", "--wait").out, "Complete")
 
 	s.Operator.Stop(syscall.SIGTERM)
-	versions, err := filepath.Glob(filepath.Join(folder, "records", s.Namespace, "App.*", "app", "*.age"))
-	u.must(err)
-	u.must(os.Truncate(versions[len(versions)-1], 250))
+	damageNewestVersion(s, folder, "App")
 	s.Kubectl("patch", "secret", "--namespace="+strings.TrimPrefix(own, "--state-namespace="), app.Record().Name, "--type=json", `--patch=[{"op": "remove", "path": "/data"}]`)
 	s.Must(s.Operator.Start())
 	u.lota("state", "rollback", name, "--to", good, own)
@@ -99,9 +108,7 @@ func TestADamagedRecordOfALotaModuleCanBeRolledBackAsItsStatusSays(t *testing.T)
 	s.App("app").Put("").AwaitReady()
 	release(u, s, secondKey)
 	s.Operator.Stop(syscall.SIGTERM)
-	versions, err := filepath.Glob(filepath.Join(folder, "records", s.Namespace, "Rollout.*", "app", "*.age"))
-	u.must(err)
-	u.must(os.Truncate(versions[len(versions)-1], 250))
+	damageNewestVersion(s, folder, "Rollout")
 	s.Kubectl("delete", "secrets", "--namespace="+strings.TrimPrefix(own, "--state-namespace="), "--selector=lota-operator.io/state")
 	s.Must(s.Operator.Start())
 

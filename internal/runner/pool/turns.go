@@ -83,8 +83,10 @@ func (all *turns) reserved(k key) int {
 
 // placeFor returns the kept place that a change may take, or -1. A module that is at work must not take that of one which waits.
 func (all *turns) placeFor(r recipe) int {
-	if i := all.reserved(r.key.ofAnyDirectory()); i >= 0 && r.key.scope.dir != "" && all.line[i].letIn {
-		return i
+	if r.key.scope.dir != "" {
+		if i := all.reserved(r.key.ofAnyDirectory()); i >= 0 && all.line[i].letIn {
+			return i
+		}
 	}
 	return all.reserved(r.key)
 }
